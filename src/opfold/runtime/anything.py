@@ -1,0 +1,96 @@
+"""Converters for `Any` and for a result with no annotation."""
+
+from __future__ import annotations
+
+import sys
+
+from opfold.runtime import values
+from opfold.runtime.containers import dict_of, from_list, from_object, in_order, key_text, list_of
+from opfold.runtime.errors import ABSENT, expected
+from opfold.runtime.scalars import from_float, from_int, from_str
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_PLAIN = frozenset((str, int, bool, type(None)))
+_STANDARD = (
+    ("builtins", "str", from_str),
+    ("builtins", "float", from_float),
+    ("builtins", "bytes", values.from_bytes),
+    ("builtins", "bytearray", values.from_bytes),
+    ("datetime", "datetime", values.from_datetime),
+    ("datetime", "date", values.from_date),
+    ("datetime", "time", values.from_time),
+    ("datetime", "timedelta", values.from_timedelta),
+    ("decimal", "Decimal", values.from_decimal),
+    ("pathlib", "PurePath", values.from_path),
+    ("uuid", "UUID", values.from_uuid),
+)
+
+
+def to_any(value: Any) -> Any:
+    if type(value) is list:
+        return _to_items(value)
+    if type(value) is dict:
+        return _to_entries(value)
+    if value is ABSENT:
+        raise expected("any value", value)
+    return from_float(value) if isinstance(value, float) else value
+
+
+def from_any(value: Any) -> Any:
+    cls = type(value)
+    if cls in _PLAIN:
+        return value
+    if cls is float:
+        return from_float(value)
+    if cls is list or cls is tuple:
+        return _from_items(value)
+    if cls is dict:
+        return _from_entries(value)
+    if isinstance(value, (set, frozenset)):
+        return in_order(_from_items(value))
+    if _is_a(value, "enum", "Enum"):
+        return from_any(value.value)
+    if _is_a(value, "opfold.runtime.content", "Content"):
+        return value.block()
+    for module, name, convert in _STANDARD:
+        if _is_a(value, module, name):
+            return convert(value)
+    if hasattr(cls, "__pydantic_serializer__"):
+        return from_any(cls.__pydantic_serializer__.to_python(value, mode="json", by_alias=True))
+    if (fields := _fields(cls)) is not None:
+        return _from_entries({key: getattr(value, name) for key, name in fields})
+    if hasattr(cls, "keys"):
+        return _from_entries({key: value[key] for key in value.keys()})  # noqa: SIM118 - sqlite3.Row iterates values
+    if hasattr(cls, "__len__") and hasattr(cls, "__iter__"):
+        return _from_items(value)
+    if hasattr(cls, "__index__"):
+        return from_int(value)
+    raise expected("a value that JSON can hold", value)
+
+
+def _is_a(value: object, module: str, name: str) -> bool:
+    # A module that nobody imported has no instances.
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+
+
+def _fields(cls: Any) -> list[tuple[str, str]] | None:
+    if hasattr(cls, "__dataclass_fields__"):
+        import dataclasses
+
+        return [(field.name, field.name) for field in dataclasses.fields(cls)]
+    if hasattr(cls, "__attrs_attrs__"):
+        return [(field.alias, field.name) for field in cls.__attrs_attrs__]
+    if hasattr(cls, "__struct_fields__"):
+        return list(zip(cls.__struct_encode_fields__, cls.__struct_fields__, strict=True))
+    if issubclass(cls, tuple) and hasattr(cls, "_fields"):
+        return [(name, name) for name in cls._fields]
+    return None
+
+
+_to_items = list_of(from_list, to_any)
+_to_entries = dict_of(from_object, to_any, to_any)
+_from_items = list_of(from_list, from_any)
+_from_entries = dict_of(from_object, key_text(from_any), from_any)

@@ -1,0 +1,83 @@
+"""Confirmations and typed questions, as the MCP forms that every host answers in its own way."""
+
+from __future__ import annotations
+
+from opfold.runtime.errors import BadArguments, Declined, Invalid, UsageError
+from opfold.runtime.wording import one_line
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping
+    from typing import Any
+
+    from opfold.runtime.context import Host
+
+CONFIRMATION = "opfold_confirm"
+ELICIT = "elicitation/create"
+
+# Not an empty form, which some clients accept without showing it.
+_YES_OR_NO = {"type": "object", "properties": {"confirm": {"type": "boolean", "title": "Go ahead", "default": True}}}
+
+
+class Form:
+    """A question's schema, and the converter for the object that answers it."""
+
+    def __init__(self, schema: dict[str, Any], read: Callable[[Any], Any]) -> None:
+        self.schema = schema
+        self.read = read
+
+
+def can_show_forms(capabilities: Mapping[str, Any]) -> bool:
+    modes = capabilities.get("elicitation")
+    return isinstance(modes, dict) and ("form" in modes or "url" not in modes)
+
+
+async def _accepted(host: Host, key: str, message: str, schema: Mapping[str, Any], blocking: bool) -> Any:
+    request = {"method": ELICIT, "params": {"message": message, "requestedSchema": schema}}
+    answer = (await host.ask({key: request}, blocking))[key]
+    if answer.get("action") != "accept":
+        raise Declined(f"The user declined: {message}")
+    return answer.get("content") or {}
+
+
+async def ask(host: Host, message: str, form: Form, key: str, blocking: bool) -> Any:
+    content = await _accepted(host, key, message, form.schema, blocking)
+    try:
+        return form.read(content)
+    except Invalid as error:
+        raise UsageError(f"The answer is invalid: {BadArguments(error.problems).message}") from None
+
+
+class _Shown:
+    """An argument in a confirmation. It cannot add lines of its own or drive a terminal."""
+
+    def __init__(self, value: Any) -> None:
+        self._value = value
+
+    def __getattr__(self, name: str) -> _Shown:
+        return _Shown(self[name]._value if isinstance(self._value, dict) else getattr(self._value, name))
+
+    def __getitem__(self, key: Any) -> _Shown:
+        return _Shown(self._value[key])
+
+    def __repr__(self) -> str:
+        return repr(self._value)
+
+    def __format__(self, spec: str) -> str:
+        value = self._value
+        if isinstance(value, (list, tuple, set, frozenset)) and not spec:
+            return ", ".join(format(_Shown(item)) for item in value)
+        return one_line(format(getattr(value, "_value_", value), spec))
+
+    def __str__(self) -> str:
+        return format(self)
+
+
+async def confirm(host: Host, template: str, arguments: Mapping[str, Any], blocking: bool) -> None:
+    """Return only if this call was approved."""
+    message = template.format_map({name: _Shown(value) for name, value in arguments.items()})
+    if not can_show_forms(host.capabilities()):
+        raise UsageError(f"Not run: this needs confirmation, and nobody can be asked. {message}", host.how_to_confirm)
+    content = await _accepted(host, CONFIRMATION, message, _YES_OR_NO, blocking)
+    if not isinstance(content, dict) or content.get("confirm", True) is not True:
+        raise Declined(f"The user declined: {message}")

@@ -1,0 +1,219 @@
+"""Converters for lists, tuples, mappings and records, built from the converters of their parts.
+
+Each builder serves both directions: `shape` turns the outer value into a list or a dict, or refuses it.
+"""
+
+from __future__ import annotations
+
+import sys
+
+from opfold.runtime.errors import ABSENT, MAX_PROBLEMS, Invalid, Problem, expected
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Collection, Mapping
+    from typing import Any
+
+    Converter = Callable[[Any], Any]
+
+
+def decoded(value: Any, what: str) -> Any:
+    """Read JSON text that was given for a type which cannot itself be text."""
+    if not isinstance(value, str) or value.lstrip()[:1] not in ("[", "{"):
+        return value
+    from opfold.runtime.jsontext import loads
+
+    try:
+        return loads(value.encode(), exact=True)
+    except ValueError as error:
+        raise expected(f"{what} in valid JSON ({error})", value) from None
+
+
+def _is_a(value: object, kind: str) -> bool:
+    import collections.abc
+
+    return isinstance(value, getattr(collections.abc, kind))
+
+
+def from_list(value: Any) -> Any:
+    if isinstance(value, (list, tuple)):
+        return value
+    if not isinstance(value, (str, bytes, bytearray)) and _is_a(value, "Collection") and not _is_a(value, "Mapping"):
+        return list(value)
+    raise expected("a list", value)
+
+
+def to_list(value: Any) -> Any:
+    return from_list(decoded(value, "a list"))
+
+
+def from_object(value: Any) -> Any:
+    if isinstance(value, dict) or _is_a(value, "Mapping"):
+        return dict(value)
+    raise expected("an object", value)
+
+
+def to_object(value: Any) -> Any:
+    return from_object(decoded(value, "an object"))
+
+
+def to_fields(value: Any, cls: type, attributes: Mapping[str, str]) -> Any:
+    """The fields of a record, which a Python caller may give as an instance."""
+    if isinstance(value, cls):
+        return {key: getattr(value, name) for key, name in attributes.items() if hasattr(value, name)}
+    return to_object(value)
+
+
+def list_of(shape: Converter, convert: Converter, finish: Converter | None = None) -> Converter:
+    def convert_list(value: Any) -> Any:
+        items = []
+        bad = None
+        for item in value if type(value) is list else shape(value):
+            try:
+                items.append(convert(item))
+            except Invalid as error:
+                bad = error.at(len(items), bad)
+                if len(bad) == MAX_PROBLEMS:
+                    break
+                items.append(None)
+        if bad:
+            raise Invalid(*bad)
+        return items if finish is None else finish(items)
+
+    return convert_list
+
+
+def as_set(items: list[Any]) -> set[Any]:
+    try:
+        return set(items)
+    except TypeError:
+        raise expected("a list of values that a set can hold", items) from None
+
+
+def as_frozenset(items: list[Any]) -> frozenset[Any]:
+    return frozenset(as_set(items))
+
+
+def in_order(items: list[Any]) -> list[Any]:
+    """Sort an encoded set, so that the output does not depend on the hash seed."""
+    try:
+        return sorted(items)
+    except TypeError:
+        return sorted(items, key=repr)
+
+
+def tuple_of(shape: Converter, converters: tuple[Converter, ...], finish: Converter) -> Converter:
+    def convert_tuple(value: Any) -> Any:
+        given = shape(value)
+        if len(given) != len(converters):
+            raise expected(f"a list of {len(converters)}", given)
+        items = []
+        bad = None
+        for index, (convert, item) in enumerate(zip(converters, given, strict=True)):
+            try:
+                items.append(convert(item))
+            except Invalid as error:
+                bad = error.at(index, bad)
+        if bad:
+            raise Invalid(*bad)
+        return finish(items)
+
+    return convert_tuple
+
+
+def dict_of(shape: Converter, convert_key: Converter, convert: Converter) -> Converter:
+    def convert_dict(value: Any) -> Any:
+        entries = {}
+        bad = None
+        for key, item in (value if type(value) is dict else shape(value)).items():
+            try:
+                try:
+                    name = convert_key(key)
+                except Invalid as error:
+                    raise expected(f"a key that is {error.problems[0].expected or 'valid'}", key) from None
+                if name in entries:
+                    raise Invalid(Problem("", key, "means the same as an earlier key"))
+                entries[name] = convert(item)
+            except Invalid as error:
+                bad = error.at(str(key), bad)
+                if len(bad) == MAX_PROBLEMS:
+                    break
+        if bad:
+            raise Invalid(*bad)
+        return entries
+
+    return convert_dict
+
+
+def key_text(convert: Converter) -> Converter:
+    """JSON keys are strings, so a number or a boolean is written as its text."""
+
+    def convert_key(value: Any) -> str:
+        key = convert(value)
+        if isinstance(key, str):
+            return key
+        if key is None or isinstance(key, (int, float)):
+            return "null" if key is None else str(key).lower()
+        raise expected("a scalar", value)
+
+    return convert_key
+
+
+def unknown(
+    given: Mapping[Any, Any], known: tuple[str, ...], bad: list[Problem] | None, ignored: Collection[str] = ()
+) -> list[Problem] | None:
+    """Add a problem for each name that is neither known nor ignored."""
+    for key in given:
+        if bad and len(bad) == MAX_PROBLEMS:
+            break
+        if key not in known and key not in ignored:
+            problem = Problem("", ABSENT)
+            problem.known = known
+            bad = Invalid(problem).at(str(key), bad)
+    return bad
+
+
+def refused(error: ValueError) -> Invalid:
+    """The problems in an error that the author's own validator, constructor or converter raised."""
+    pydantic = sys.modules.get("pydantic_core")
+    if pydantic is None or not isinstance(error, pydantic.ValidationError):
+        return Invalid(Problem("", None, str(error.args[0]) if error.args else "not a valid value"))
+    problems = []
+    for detail in error.errors(include_url=False, include_input=False)[:MAX_PROBLEMS]:
+        problem = Problem("", None, detail["msg"].removeprefix("Value error, "))
+        problem.path = detail["loc"]
+        problems.append(problem)
+    return Invalid(*problems)
+
+
+def custom(first: Converter, convert: Converter, cls: type | None = None) -> Converter:
+    """Read a type of the author's own: check what travels, then hand it to their function."""
+
+    def convert_custom(value: Any) -> Any:
+        if cls is not None and isinstance(value, cls):
+            return value
+        value = first(value)
+        try:
+            return convert(value)
+        except ValueError as error:
+            raise refused(error) from None
+
+    return convert_custom
+
+
+def custom_result(convert: Converter, last: Converter, cls: type | None = None) -> Converter:
+    def convert_custom(value: Any) -> Any:
+        if cls is not None and not isinstance(value, cls):
+            raise expected(cls.__name__, value)
+        return last(convert(value))
+
+    return convert_custom
+
+
+def fresh(default: Any) -> Any:
+    """A call's own copy of a mutable default."""
+    if type(default) in (list, dict, set) and not default:
+        return type(default)()
+    import copy
+
+    return copy.deepcopy(default)

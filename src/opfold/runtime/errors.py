@@ -1,0 +1,131 @@
+"""The failures that a call can end in."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+MAX_PROBLEMS = 20
+
+
+class _Absent:
+    def __repr__(self) -> str:
+        return "ABSENT"
+
+
+ABSENT: Any = _Absent()
+"""Stands for an argument or field that was not given."""
+
+
+class OperationError(Exception):
+    """A failure meant for the caller: exit code 1, or an `isError` result."""
+
+    exit_code = 1
+
+    def __init__(self, message: str, hint: str | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.hint = hint
+
+
+class UsageError(OperationError):
+    """The caller asked for something wrong: exit code 2."""
+
+    exit_code = 2
+
+
+class Unavailable(OperationError):
+    """Something that the operation needs is missing or down: exit code 3."""
+
+    exit_code = 3
+
+
+class Declined(OperationError):
+    """The user answered no to a confirmation or a question."""
+
+
+class TimedOut(OperationError):
+    """The operation ran past its `timeout=`."""
+
+
+class Cancelled(OperationError):
+    """The caller no longer wants the result."""
+
+    exit_code = 130
+
+    def __init__(self, message: str = "The call was cancelled.") -> None:
+        super().__init__(message)
+
+
+class Suspended(BaseException):
+    """Ends a call that will start over with an answer. Not an Exception, so that operations do not catch it."""
+
+
+class DefinitionError(Exception):
+    """The author's definitions are wrong. Holds the numbered diagnostics."""
+
+    def __init__(self, diagnostics: list[Any]) -> None:
+        super().__init__("\n".join(map(str, diagnostics)))
+        self.diagnostics = diagnostics
+
+
+class Problem:
+    """One bad value: where it is, what was expected and what came. Each surface words it."""
+
+    def __init__(self, expected: str, got: object, reason: str | None = None) -> None:
+        self.path: tuple[str | int, ...] = ()
+        self.expected = expected
+        self.got = got
+        self.reason = reason  # a validator's own words, in place of expected and got
+        self.known: tuple[str, ...] | None = None  # set when the last step of the path is an unknown name
+        self.secret = False
+
+    def under(self, step: str | int) -> Problem:
+        moved = Problem.__new__(Problem)
+        moved.__dict__.update(self.__dict__, path=(step, *self.path))
+        return moved
+
+
+class Invalid(Exception):
+    """Raised by a converter. Containers add their step to each path on the way out."""
+
+    def __init__(self, *problems: Problem) -> None:
+        self.problems = problems
+
+    def at(self, step: str | int, found: list[Problem] | None, secret: bool = False) -> list[Problem]:
+        """Add these problems, as found under `step`, to `found`."""
+        problems = self.problems
+        if secret:
+            # Deeper steps and a validator's words can quote the value.
+            first = problems[0]
+            problems = (Problem("a valid value" if first.path or first.reason else first.expected, first.got),)
+            problems[0].secret = True
+        return [*(found or ()), *(problem.under(step) for problem in problems)][:MAX_PROBLEMS]
+
+
+def expected(what: str, got: object) -> Invalid:
+    return Invalid(Problem(what, got))
+
+
+class BadArguments(UsageError):
+    """Arguments failed their checks, so the operation did not run."""
+
+    def __init__(self, problems: list[Problem] | tuple[Problem, ...]) -> None:
+        from opfold.runtime.wording import describe_arguments
+
+        super().__init__(describe_arguments(problems))
+        self.problems = problems
+
+
+class BadResult(OperationError):
+    """The operation returned something other than its declared type."""
+
+    def __init__(self, error: Invalid) -> None:
+        from opfold.runtime.wording import describe_result
+
+        super().__init__(describe_result(error.problems))
+
+
+def too_deep() -> Invalid:
+    return Invalid(Problem("", None, "nested too deeply, or contains itself"))

@@ -1,0 +1,97 @@
+"""The one event loop that an app's async operations and services share."""
+
+from __future__ import annotations
+
+import asyncio
+import threading
+from collections.abc import Awaitable, Callable
+from concurrent.futures import Future, wait
+from typing import Any
+
+_PATIENCE = 5.0  # seconds for cancelled tasks to clean up
+
+
+def _in_a_loop() -> bool:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return False
+    return True
+
+
+class Loop:
+    """A command runs this loop on its own thread while it waits; a server gives it a thread for good."""
+
+    def __init__(self) -> None:
+        self.loop = asyncio.new_event_loop()
+        self._turn = threading.Lock()  # held by the thread that runs the loop
+        self._thread: threading.Thread | None = None
+        self._starting = threading.Lock()
+
+    def soon(self, callback: Callable[..., object], *arguments: Any) -> None:
+        """Call back on the loop's own thread, starting it if need be."""
+        if self._thread is None:
+            with self._starting:
+                if self._thread is None:
+                    self._thread = threading.Thread(target=self._run_for_good, name="opfold-async", daemon=True)
+                    self._thread.start()
+        self.loop.call_soon_threadsafe(callback, *arguments)
+
+    def _run_for_good(self) -> None:
+        with self._turn:
+            self.loop.run_forever()
+
+    def wait(self, steps: Awaitable[Any], loop: asyncio.AbstractEventLoop | None = None) -> Any:
+        """Block until `steps` has run on this loop, or on a host's `loop`."""
+        if _in_a_loop():
+            getattr(steps, "close", lambda: None)()
+            raise RuntimeError("This would block the running event loop: await the method that ends in _async.")
+        loop = loop or self.loop
+        outcome: Future[Any] = Future()
+        tasks: list[asyncio.Task[None]] = []
+
+        async def run() -> None:
+            try:
+                outcome.set_result(await steps)
+            except BaseException as error:  # SystemExit too, which would otherwise end the loop
+                outcome.set_exception(error)
+
+        loop.call_soon_threadsafe(lambda: tasks.append(loop.create_task(run())))
+        try:
+            self._until(outcome, loop)
+        except KeyboardInterrupt:
+            loop.call_soon_threadsafe(lambda: tasks[0].cancel())
+            self._until(outcome, loop)
+            raise
+        return outcome.result()
+
+    def _until(self, outcome: Future[Any], loop: asyncio.AbstractEventLoop) -> None:
+        while not outcome.done():
+            if loop is self.loop and self._turn.acquire(blocking=False):
+                try:
+                    outcome.add_done_callback(lambda _: loop.call_soon_threadsafe(self._stop_unless_for_good))
+                    loop.run_forever()
+                finally:
+                    self._turn.release()
+            elif loop is not self.loop and not loop.is_running():
+                raise RuntimeError("The event loop that this call depends on has stopped.")
+            else:
+                wait((outcome,), timeout=0.05)
+
+    def _stop_unless_for_good(self) -> None:
+        if threading.current_thread() is not self._thread:
+            self.loop.stop()
+
+    def close(self) -> None:
+        async def finish() -> None:
+            if tasks := asyncio.all_tasks() - {asyncio.current_task()}:
+                for task in tasks:
+                    task.cancel()
+                await asyncio.wait(tasks, timeout=_PATIENCE)
+            await self.loop.shutdown_asyncgens()
+
+        self.wait(finish())
+        if self._thread is not None:
+            self.loop.call_soon_threadsafe(self.loop.stop)
+            self._thread.join()
+        self.loop.close()

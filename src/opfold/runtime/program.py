@@ -1,0 +1,124 @@
+"""An app as its surfaces see it: generated code and tables, made in memory or read from a written package."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping
+    from typing import Any
+
+    from opfold.runtime.asking import Form
+    from opfold.runtime.services import Provider
+    from opfold.runtime.shared import Shared
+
+    Data = Mapping[str, Any]
+
+FORMAT = 1
+"""The version of everything that written code relies on: its tables, and the names that it imports from here."""
+
+
+class Compiled:
+    """One operation, ready to call.
+
+    `call(arguments, host)` checks the arguments, runs the operation and gives `(result, JSON data)`; it is a coroutine
+    function if `is_async`. `shape` says what the declared result is: "text", "object", "value" (anything else, which
+    structured content wraps), "content" or "untyped".
+    """
+
+    def __init__(
+        self,
+        id: str,
+        call: Callable[[Any, Any], Any],
+        encode: Callable[[Any], Any],
+        *,
+        shape: str,
+        is_async: bool = False,
+        parallel: bool = False,
+        exact: bool = False,
+        scopes: tuple[str, ...] = (),
+        headers: tuple[tuple[str, str], ...] = (),
+    ) -> None:
+        self.id = id
+        self.call = call
+        self.encode = encode
+        self.shape = shape
+        self.is_async = is_async
+        self.parallel = parallel
+        self.exact = exact  # takes a Decimal, so its numbers must not pass through a float
+        self.scopes = scopes
+        self.headers = headers  # (argument, name after "Mcp-Param-")
+
+
+class Program:
+    """The interface. The emitter named beside each table documents its keys."""
+
+    about: Data  # codegen.registry.about
+    shared: Shared
+
+    def __init__(self) -> None:
+        self.ready: dict[str, Compiled] = {}
+        self.routes: dict[str, Any] = {}  # the command line's cache of the commands that it has resolved
+
+    def compiled(self, id: str) -> Compiled:
+        """Raises KeyError for an unknown id, and DefinitionError for a broken operation."""
+        if id not in self.ready:
+            self.ready[id] = self._link(id)
+        return self.ready[id]
+
+    def _link(self, id: str) -> Compiled:
+        raise NotImplementedError
+
+    def precheck(self, id: str) -> Callable[[Any], object] | None:
+        """A check of the arguments that imports none of the author's modules, where that saves an import."""
+        return None
+
+    def commands(self, first: str | None = None) -> Mapping[str, str]:
+        """Operation ids by command ("math add"): all of them, or at least those that start with the word `first`."""
+        raise NotImplementedError
+
+    def summaries(self, first: str | None = None) -> Mapping[str, str]:
+        """The summary of each command that help shows, by command, and of each group that has one."""
+        raise NotImplementedError
+
+    def command(self, id: str) -> Data:
+        """codegen.command.grammar"""
+        raise NotImplementedError
+
+    def manual(self, id: str) -> Data:
+        """codegen.manual.manual"""
+        raise NotImplementedError
+
+    def find(self, kind: str, name: str) -> str | None:
+        """The id behind an MCP "tool", "prompt", "resource" or "template"."""
+        raise NotImplementedError
+
+    def offers(self, kind: str) -> bool:
+        """Whether there may be anything of that kind."""
+        raise NotImplementedError
+
+    def catalog(self, kind: str) -> list[Any]:
+        """The MCP listing of that kind: codegen.catalog.entry"""
+        raise NotImplementedError
+
+    def variables(self) -> list[tuple[str, bool, str]]:
+        """The environment variables that MCP calls read: name, whether one is required, and help."""
+        raise NotImplementedError
+
+    def provider(self, id: str, cls: object) -> Provider:
+        """The service `cls` as that operation sees it, for `context.service`."""
+        raise NotImplementedError
+
+    def form(self, annotation: object) -> Form:
+        """The form for `context.ask`."""
+        raise NotImplementedError
+
+    def references(self, id: str) -> list[Any]:
+        """The author's objects that an operation's code uses, for those that no import reaches."""
+        raise NotImplementedError
+
+
+def reach(start: Any, *steps: str | int) -> Any:
+    """Follow attributes, keys and indexes from something imported to something that has no name of its own."""
+    for step in steps:
+        start = start[step] if isinstance(step, int) or isinstance(start, dict) else getattr(start, step)
+    return start
