@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 
 from opfold.clients import CLIENTS
@@ -34,6 +36,8 @@ def test_default_files(home, platform, apps):
     ],
 )
 def test_a_variable_moves_the_file_unless_it_is_empty(tmp_path, monkeypatch, client, variable, file):
+    if variable == "XDG_CONFIG_HOME" and sys.platform == "win32":
+        pytest.skip("XDG takes POSIX paths only")
     locate = CLIENTS[client].locate
     default = locate("linux")
     monkeypatch.setenv(variable, str(tmp_path / "moved"))

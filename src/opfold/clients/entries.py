@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 from itertools import pairwise
 
 from opfold.clients.catalog import CLIENTS, Client
@@ -61,8 +60,8 @@ def replaced_command(entry: Table, command: list[str]) -> str | None:
     if words[: len(command)] == command:
         return None
     words = words[: len(words) - len(added_arguments(entry, command))]
-    line = shlex.join(re.sub(r"^([\w-]+=).+", r"\1...", word, flags=re.DOTALL) for word in words)
-    return line if line.isprintable() else repr(line)
+    masked = (re.sub(r"^([\w-]+=).+", r"\1...", word, flags=re.DOTALL) for word in words)  # values may be secrets
+    return " ".join(word if word.isprintable() and " " not in word else repr(word) for word in masked)
 
 
 def describe_variables(client: Client, variables: list[tuple[str, bool]]) -> str:
