@@ -1,0 +1,2 @@
+def main():
+    """Leave at once: what remains is the interpreter's own start."""

@@ -1,0 +1,16 @@
+import typer
+from inventory import stock
+from output import print_json, print_rich_table
+
+main = typer.Typer()
+
+
+@main.callback()
+def root():
+    """Keep the only command a subcommand."""
+
+
+@main.command()
+def items(count: int, json: bool = False):
+    """List the stock."""
+    (print_json if json else print_rich_table)(stock(count))

@@ -1,0 +1,1 @@
+"""Ways to start a contender, time its work and check the result."""
