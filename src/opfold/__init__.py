@@ -1,0 +1,54 @@
+"""Define an operation once; generated code serves it as a command, an MCP tool and a checked Python call."""
+
+from opfold.definition.app import App
+from opfold.runtime.context import Call, Caller, Context
+from opfold.runtime.errors import (
+    Cancelled,
+    Declined,
+    DefinitionError,
+    OperationError,
+    TimedOut,
+    Unavailable,
+    UsageError,
+)
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from opfold.definition.markers import Argument, Env, Inject, Option
+    from opfold.runtime.content import Audio, Image, Message, Resource, ResourceLink
+else:
+
+    def __getattr__(name):
+        if name in ("Argument", "Env", "Inject", "Option"):
+            from opfold.definition import markers as module
+        elif name in ("Audio", "Image", "Message", "Resource", "ResourceLink"):
+            from opfold.runtime import content as module
+        else:
+            raise AttributeError(f"module 'opfold' has no attribute {name!r}")
+        return getattr(module, name)
+
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "App",
+    "Argument",
+    "Audio",
+    "Call",
+    "Caller",
+    "Cancelled",
+    "Context",
+    "Declined",
+    "DefinitionError",
+    "Env",
+    "Image",
+    "Inject",
+    "Message",
+    "OperationError",
+    "Option",
+    "Resource",
+    "ResourceLink",
+    "TimedOut",
+    "Unavailable",
+    "UsageError",
+]

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from opfold.runtime.errors import BadArguments, Declined, Invalid, UsageError
-from opfold.runtime.wording import one_line
+from opfold.runtime.errors import Declined, Invalid, UsageError
+from opfold.runtime.wording import describe_arguments, one_line
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -41,11 +41,15 @@ async def _accepted(host: Host, key: str, message: str, schema: Mapping[str, Any
 
 
 async def ask(host: Host, message: str, form: Form, key: str, blocking: bool) -> Any:
-    content = await _accepted(host, key, message, form.schema, blocking)
-    try:
-        return form.read(content)
-    except Invalid as error:
-        raise UsageError(f"The answer is invalid: {BadArguments(error.problems).message}") from None
+    while True:
+        content = await _accepted(host, key, message, form.schema, blocking)
+        try:
+            return form.read(content)
+        except Invalid as error:
+            complaint = f"The answer is invalid: {describe_arguments(error.problems)}"
+        if not host.asks_again:
+            raise UsageError(complaint)
+        host.log("error", complaint)
 
 
 class _Shown:

@@ -7,11 +7,11 @@ from __future__ import annotations
 
 import sys
 
-from opfold.runtime.errors import ABSENT, MAX_PROBLEMS, Invalid, Problem, expected
+from opfold.runtime.errors import MAX_PROBLEMS, Invalid, Problem, expected
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Collection, Mapping
+    from collections.abc import Callable, Mapping
     from typing import Any
 
     Converter = Callable[[Any], Any]
@@ -41,6 +41,10 @@ def from_list(value: Any) -> Any:
     if not isinstance(value, (str, bytes, bytearray)) and _is_a(value, "Collection") and not _is_a(value, "Mapping"):
         return list(value)
     raise expected("a list", value)
+
+
+def from_iterable(value: Any) -> Any:
+    return list(value) if hasattr(value, "__next__") else from_list(value)
 
 
 def to_list(value: Any) -> Any:
@@ -157,20 +161,6 @@ def key_text(convert: Converter) -> Converter:
         raise expected("a scalar", value)
 
     return convert_key
-
-
-def unknown(
-    given: Mapping[Any, Any], known: tuple[str, ...], bad: list[Problem] | None, ignored: Collection[str] = ()
-) -> list[Problem] | None:
-    """Add a problem for each name that is neither known nor ignored."""
-    for key in given:
-        if bad and len(bad) == MAX_PROBLEMS:
-            break
-        if key not in known and key not in ignored:
-            problem = Problem("", ABSENT)
-            problem.known = known
-            bad = Invalid(problem).at(str(key), bad)
-    return bad
 
 
 def refused(error: ValueError) -> Invalid:

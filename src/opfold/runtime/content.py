@@ -56,7 +56,9 @@ class Resource(Content):
 
     def block(self) -> Block:
         body = {"text": from_str(self.content)} if isinstance(self.content, str) else {"blob": from_bytes(self.content)}
-        return Block(type="resource", resource={"uri": from_str(self.uri), "mimeType": from_str(self.mime_type), **body})
+        return Block(
+            type="resource", resource={"uri": from_str(self.uri), "mimeType": from_str(self.mime_type), **body}
+        )
 
 
 class ResourceLink(Content):
@@ -97,7 +99,5 @@ def from_content(value: Any) -> Block:
     raise expected("an Image, Audio, Resource, ResourceLink or Message", value)
 
 
-def blocks(data: Any) -> list[Any] | None:
-    """The parts of an encoded result that is content, or None if it is ordinary data."""
-    parts = data if type(data) is list else [data]
-    return parts if any(type(part) is Block for part in parts) else None
+def has_blocks(data: Any) -> bool:
+    return Block in map(type, data) if type(data) is list else type(data) is Block

@@ -53,6 +53,7 @@ class Host:
     caller: Caller | None = None
     loop: AbstractEventLoop | None = None  # where a sync call's async services run, if not on the shared loop
     confirmed = False
+    asks_again = False  # whether a bad answer is asked for again, and not a failure
     formats = False  # whether the caller wants a formatter's text
     how_to_confirm = "Pass confirmed=True to allow it."
     cancelled = False
@@ -186,7 +187,7 @@ class Context:
         from opfold.runtime.asking import ask
 
         self._asked += 1
-        form = self._plan.program.form(answer)
+        form = self._plan.form(answer)
         return ask(self._host, message, form, key or f"question_{self._asked}", blocking)
 
 

@@ -1,29 +1,49 @@
-"""Parameters that come from environment variables. No message here shows a value."""
+"""Parameters that come from environment variables. An empty one counts as unset, and no message shows a value."""
 
 from __future__ import annotations
 
 import os
 
-from opfold.runtime.errors import ABSENT, Invalid, Unavailable
+from opfold.runtime.errors import ABSENT, Invalid, OperationError, Unavailable, UsageError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
+    Converter = Callable[[Any], Any]
+
 _SWITCHES = {"1": True, "yes": True, "on": True, "0": False, "no": False, "off": False}
 
 
-def variable(name: str, convert: Callable[[Any], Any], required: bool, is_bool: bool = False) -> Any:
-    """The converted value of a variable, or ABSENT. An empty variable counts as unset."""
+def switch(convert: Converter) -> Converter:
+    """Let a boolean take the words that people put in variables."""
+    return lambda text: convert(_SWITCHES.get(text.lower(), text))
+
+
+def _read(name: str, convert: Converter, default: Any, failure: type[OperationError]) -> Any:
     text = os.environ.get(name)
     if not text:
-        if required:
-            raise Unavailable(f"The environment variable {name} is not set.", hint=f"Set {name} and try again.")
-        return ABSENT
+        return default
     try:
-        return convert(_SWITCHES.get(text.lower(), text) if is_bool else text)
+        return convert(text)
     except Invalid as error:
         what = error.at(name, None, secret=True)[0].expected
     # Raised out here, so that the error does not keep the value in its context.
-    raise Unavailable(f"The environment variable {name} is invalid: expected {what}.")
+    raise failure(f"The environment variable {name} is invalid: expected {what}.")
+
+
+def required_variable(name: str, convert: Converter) -> Any:
+    value = _read(name, convert, ABSENT, Unavailable)
+    if value is ABSENT:
+        raise Unavailable(f"The environment variable {name} is not set.", hint=f"Set {name} and try again.")
+    return value
+
+
+def optional_variable(name: str, convert: Converter, default: Any) -> Any:
+    return _read(name, convert, default, Unavailable)
+
+
+def fallback_variable(name: str, convert: Converter) -> Any:
+    """The value for an option that was not given, or ABSENT."""
+    return _read(name, convert, ABSENT, UsageError)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Collection, Mapping
     from typing import Any
 
 MAX_PROBLEMS = 20
@@ -106,6 +107,20 @@ class Invalid(Exception):
 
 def expected(what: str, got: object) -> Invalid:
     return Invalid(Problem(what, got))
+
+
+def unknown(
+    given: Mapping[Any, Any], known: tuple[str, ...], bad: list[Problem] | None, ignored: Collection[str] = ()
+) -> list[Problem] | None:
+    """Add a problem for each name that is neither known nor ignored."""
+    for key in given:
+        if bad and len(bad) == MAX_PROBLEMS:
+            break
+        if key not in known and key not in ignored:
+            problem = Problem("", ABSENT)
+            problem.known = known
+            bad = Invalid(problem).at(str(key), bad)
+    return bad
 
 
 class BadArguments(UsageError):

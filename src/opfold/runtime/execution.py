@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
     from typing import Any
 
+    from opfold.runtime.asking import Form
     from opfold.runtime.context import Host
     from opfold.runtime.program import Program
 
@@ -49,11 +50,20 @@ class Plan:
         self.timeout = timeout
         self.formatter = formatter
         self._providers = {provider.provides: provider for provider in needs}
+        self._forms: list[tuple[object, Form]] = []
 
     def provider(self, cls: object) -> Provider:
         if cls not in self._providers:
             self._providers[cls] = self.program.provider(self.id, cls)
         return self._providers[cls]
+
+    def form(self, annotation: object) -> Form:
+        for known, form in self._forms:
+            if known == annotation:
+                return form
+        form = self.program.form(self.id, annotation)
+        self._forms = [*self._forms[-15:], (annotation, form)]  # bounded: a Literal may be built anew for each call
+        return form
 
     def timed_out(self) -> TimedOut:
         return TimedOut(f"{self.id} timed out after {self.timeout:g} s.")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import threading
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import Future, wait
 from typing import Any
 
@@ -37,6 +37,12 @@ class Loop:
                     self._thread.start()
         self.loop.call_soon_threadsafe(callback, *arguments)
 
+    def later(self, seconds: float, callback: Callable[[], None]) -> Callable[[], None]:
+        """A timer that any thread can start, and stop with the function given back."""
+        timers: list[asyncio.TimerHandle] = []
+        self.soon(lambda: timers.append(self.loop.call_later(seconds, callback)))
+        return lambda: None if self.loop.is_closed() else self.soon(lambda: timers[0].cancel())
+
     def _run_for_good(self) -> None:
         with self._turn:
             self.loop.run_forever()
@@ -64,6 +70,13 @@ class Loop:
             self._until(outcome, loop)
             raise
         return outcome.result()
+
+    def finish(self, clean_up: Coroutine[Any, Any, None], loop: asyncio.AbstractEventLoop) -> None:
+        """Wait for a clean-up on `loop`, or just start it if the caller is a loop and so cannot wait."""
+        if _in_a_loop():
+            asyncio.run_coroutine_threadsafe(clean_up, loop)
+        else:
+            self.wait(clean_up, loop)
 
     def _until(self, outcome: Future[Any], loop: asyncio.AbstractEventLoop) -> None:
         while not outcome.done():

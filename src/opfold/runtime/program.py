@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from opfold.runtime.errors import BadResult, Invalid, too_deep
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Mapping
+    from collections.abc import Callable, Mapping, Sequence
     from typing import Any
 
     from opfold.runtime.asking import Form
@@ -37,6 +39,10 @@ class Compiled:
         exact: bool = False,
         scopes: tuple[str, ...] = (),
         headers: tuple[tuple[str, str], ...] = (),
+        ignored: tuple[str, ...] = (),
+        mime_type: str | None = None,
+        choices: tuple[tuple[str, tuple[str, ...]], ...] = (),
+        completers: tuple[str, ...] = (),
     ) -> None:
         self.id = id
         self.call = call
@@ -47,17 +53,23 @@ class Compiled:
         self.exact = exact  # takes a Decimal, so its numbers must not pass through a float
         self.scopes = scopes
         self.headers = headers  # (argument, name after "Mcp-Param-")
+        self.ignored = ignored  # the extra arguments that it drops
+        # For prompts and resources
+        self.mime_type = mime_type
+        self.choices = choices  # (argument, its values)
+        self.completers = completers  # the arguments that have a function to complete them
 
 
 class Program:
     """The interface. The emitter named beside each table documents its keys."""
 
-    about: Data  # codegen.registry.about
+    about: Data  # "name", "version", "description", "flags" (each built-in flag's role) and "serve"
     shared: Shared
 
     def __init__(self) -> None:
         self.ready: dict[str, Compiled] = {}
         self.routes: dict[str, Any] = {}  # the command line's cache of the commands that it has resolved
+        self.tools: dict[str, Compiled] = {}  # MCP's, likewise
 
     def compiled(self, id: str) -> Compiled:
         """Raises KeyError for an unknown id, and DefinitionError for a broken operation."""
@@ -72,12 +84,12 @@ class Program:
         """A check of the arguments that imports none of the author's modules, where that saves an import."""
         return None
 
-    def commands(self, first: str | None = None) -> Mapping[str, str]:
-        """Operation ids by command ("math add"): all of them, or at least those that start with the word `first`."""
+    def commands(self, words: Sequence[str] = ()) -> Mapping[str, str]:
+        """Operation ids by command ("math add"): at least the one that `words` start with, or else those below them."""
         raise NotImplementedError
 
-    def summaries(self, first: str | None = None) -> Mapping[str, str]:
-        """The summary of each command that help shows, by command, and of each group that has one."""
+    def summaries(self, words: Sequence[str] = ()) -> Mapping[str, str]:
+        """The summary of each group, and of each command that help shows: at least of those below `words`."""
         raise NotImplementedError
 
     def command(self, id: str) -> Data:
@@ -108,13 +120,27 @@ class Program:
         """The service `cls` as that operation sees it, for `context.service`."""
         raise NotImplementedError
 
-    def form(self, annotation: object) -> Form:
+    def form(self, id: str, annotation: object) -> Form:
         """The form for `context.ask`."""
         raise NotImplementedError
 
-    def references(self, id: str) -> list[Any]:
+    def references(self, id: str) -> Mapping[str, Any]:
         """The author's objects that an operation's code uses, for those that no import reaches."""
         raise NotImplementedError
+
+
+def checked(convert: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """The `encode` of an operation, from the converter of its result type."""
+
+    def encode(result: Any) -> Any:
+        try:
+            return convert(result)
+        except Invalid as error:
+            raise BadResult(error) from None
+        except RecursionError:
+            raise BadResult(too_deep()) from None
+
+    return encode
 
 
 def reach(start: Any, *steps: str | int) -> Any:

@@ -188,7 +188,7 @@ class Store:
 
         if type(generator) is Kept:
             if not generator.task.done():
-                self._shared.loop().wait(generator.finish(None), loop)
+                self._shared.loop().finish(generator.finish(None), loop)
         elif thread == get_ident():
             finish(generator, None)
         elif loop is not None and loop.is_running():

@@ -73,3 +73,9 @@ class Shared:
                 workers.stop()
             if loop is not None:
                 loop.close()
+
+    async def close_async(self) -> None:
+        """`close`, leaving the caller's loop free to clean up the services that live on it."""
+        import asyncio
+
+        await asyncio.to_thread(self.close)

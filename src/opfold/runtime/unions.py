@@ -62,13 +62,19 @@ def one_of(members: Sequence[tuple[Converter, tuple[type, ...]]], what: str, rea
     by_class = {cls: candidates(cls) for cls in _JSON}
 
     def choose(value: Any) -> Any:
-        first, others = by_class.get(type(value)) or candidates(type(value))
+        first, others = by_class.get(float if isinstance(value, float) else type(value)) or candidates(type(value))
         errors = []
+        fits = []
         for convert in first:
             try:
-                return convert(value)
+                fits.append(convert(value))
             except Invalid as error:
                 errors.append(error)
+            else:
+                if reads_text or type(value) is not dict:
+                    return fits[0]
+        if fits:
+            return max(fits, key=len)  # a TypedDict drops the keys that it lacks, so take the one that keeps most
         if reads_text and type(value) is str:
             spelled = read_text(value)
             if spelled is not value:

@@ -68,7 +68,7 @@ class Workers:
     def __init__(self) -> None:
         self._serial = _Pool("opfold-sync", 1)
         self._parallel = _Pool("opfold-parallel", POOL_SIZE)
-        self._queueing = Queueing()
+        self.queueing = Queueing()
 
     def submit(self, job: Callable[[], object], operation_id: str, parallel: bool) -> None:
         """Run a job, which reports its own outcome."""
@@ -79,7 +79,7 @@ class Workers:
 
         def in_turn() -> None:
             if monotonic() - queued > 1:
-                self._queueing.waited(operation_id)
+                self.queueing.waited(operation_id)
             job()
 
         self._serial.submit(in_turn)
@@ -87,14 +87,14 @@ class Workers:
     def is_serial(self, thread: int) -> bool:
         return any(worker.ident == thread for worker in self._serial.threads)
 
-    def run_on(self, thread: int, job: Callable[[], None]) -> None:
+    def run_on(self, thread: int, job: Callable[[], object]) -> None:
         """Run a job on the serial thread if that is `thread`, and otherwise here."""
         if not self.is_serial(thread):
             job()
             return
         from concurrent.futures import Future
 
-        outcome: Future[None] = Future()
+        outcome: Future[object] = Future()
 
         def report() -> None:
             try:

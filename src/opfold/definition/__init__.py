@@ -1,0 +1,1 @@
+"""What authors write: `App`, its decorators and the parameter markers."""

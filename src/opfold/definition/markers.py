@@ -1,0 +1,71 @@
+"""Markers for `Annotated` parameters."""
+
+from __future__ import annotations
+
+
+class Marker:
+    """Says where a parameter's value comes from."""
+
+    help: str | None = None
+    cli_name: str | None = None
+    mcp_name: str | None = None
+    env: str | None = None
+    header: str | None = None
+    flags: tuple[str, ...] = ()
+
+
+class Argument(Marker):
+    """Makes a parameter positional on the command line."""
+
+    def __init__(self, help: str | None = None, *, cli_name: str | None = None, mcp_name: str | None = None) -> None:
+        self.help = help
+        self.cli_name = cli_name
+        self.mcp_name = mcp_name
+
+
+class Option(Marker):
+    """Makes a parameter an option on the command line, with further `flags` such as `"-n"`."""
+
+    def __init__(
+        self,
+        *flags: str,
+        help: str | None = None,
+        cli_name: str | None = None,
+        mcp_name: str | None = None,
+        env: str | None = None,
+        header: str | None = None,
+    ) -> None:
+        self.flags = flags
+        self.help = help
+        self.cli_name = cli_name
+        self.mcp_name = mcp_name
+        self.env = env
+        self.header = header
+
+
+class Env(Marker):
+    """Takes a parameter from an environment variable, and from nowhere else."""
+
+    def __init__(self, name: str, help: str | None = None) -> None:
+        self.env = name
+        self.help = help
+
+
+class Injected(Marker):
+    """What `Inject[T]` is at run time, where `Annotated` would cost the import of `typing`."""
+
+    def __init__(self, service: object) -> None:
+        self.service = service
+
+    def __class_getitem__(cls, service: object) -> Injected:
+        return cls(service)
+
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Annotated, TypeAlias, TypeVar
+
+    _T = TypeVar("_T")
+    Inject: TypeAlias = Annotated[_T, Injected]
+else:
+    Inject = Injected

@@ -1,0 +1,36 @@
+"""The keyword options of `App` and its methods, for type checkers. Nothing imports this at run time."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, TypedDict
+
+
+class CallOptions(TypedDict, total=False):
+    title: str
+    description: str
+    parallel: bool
+    scopes: Sequence[str]
+    timeout: float
+
+
+class OperationOptions(CallOptions, total=False):
+    cli: str | bool
+    mcp: str | bool
+    aliases: Sequence[str]
+    summary: str
+    hidden: bool
+    formatter: Callable[[Any], str] | Callable[[Any, Any], str]
+    read_only: bool
+    idempotent: bool
+    destructive: bool
+    open_world: bool
+    confirm: str
+    input_schema: Mapping[str, Any]
+
+
+class PromptOptions(CallOptions, total=False):
+    complete: Mapping[str, Callable[[str], Iterable[str]] | Callable[..., Any]]
+
+
+class ResourceOptions(PromptOptions, total=False):
+    name: str
+    mime_type: str

@@ -1,0 +1,50 @@
+"""Keeping standard input and output for the protocol, out of reach of everything else in the process."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+_private: list[int] = []
+
+
+def protect() -> tuple[int, int]:
+    """Give private descriptors for input and output. From now on 0 is empty, and 1 is standard error."""
+    if not _private:
+        null = os.open(os.devnull, os.O_RDWR)
+        try:
+            os.fstat(2)
+        except OSError:  # closed: a private copy must not land on its number
+            os.dup2(null, 2)
+        _private.extend((os.dup(0), os.dup(1)))
+        os.dup2(null, 0)
+        os.dup2(2, 1)
+        if null > 2:
+            os.close(null)
+        if sys.platform == "win32":
+            import msvcrt
+
+            for descriptor in _private:
+                msvcrt.setmode(descriptor, os.O_BINARY)
+    return _private[0], _private[1]
+
+
+def release() -> None:
+    """Undo `protect`. What was printed meanwhile goes to standard error."""
+    if sys.stdout is not None:
+        sys.stdout.flush()
+    for number, descriptor in enumerate(_private):
+        os.dup2(descriptor, number)
+        os.close(descriptor)
+    _private.clear()
+
+
+def is_broken(descriptor: int) -> bool:
+    """Whether the other end of this pipe or socket has gone. Windows only tells when we write."""
+    if sys.platform == "win32":
+        return False
+    import select
+
+    poll = select.poll()
+    poll.register(descriptor, 0)
+    return any(events & (select.POLLERR | select.POLLHUP) for _, events in poll.poll(0))
