@@ -1,0 +1,42 @@
+"""The only reader of signatures, annotations and docstrings: definitions in, model and diagnostics out."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from opfold.definition.app import Definition
+    from opfold.model.diagnostics import Diagnostic
+
+
+class Mistake(Exception):
+    """A diagnostic that does not know its place yet. `kind` is a key of `model.diagnostics.CODES`."""
+
+    def __init__(self, kind: str, cause: str, fix: str) -> None:
+        self.kind = kind
+        self.cause = cause
+        self.fix = fix
+        self.origin: tuple[Definition, str] | None = None  # set if it lies in another definition than the one read
+
+    def inside(self, place: str) -> Mistake:
+        if self.origin is None:
+            self.cause = f"{place}: {self.cause}"
+        return self
+
+    def at(self, definition: Definition, subject: str) -> Diagnostic:
+        from opfold.model.diagnostics import Diagnostic
+
+        definition, subject = self.origin or (definition, subject)
+        return Diagnostic(self.kind, definition.file, definition.line, subject, self.cause, self.fix)
+
+
+def name_of(thing: object) -> str:
+    if hasattr(thing, "__origin__") or not hasattr(thing, "__name__"):
+        return repr(thing).replace("typing.", "")
+    return str(thing.__name__)
+
+
+def did_you_mean(word: str, known: object) -> str:
+    from opfold.runtime.wording import nearest
+
+    match = nearest(word, known)  # type: ignore[arg-type]
+    return f" (did you mean {match}?)" if match else ""

@@ -1,0 +1,123 @@
+"""`Annotated` metadata from annotated_types, msgspec and pydantic, as limits on a type."""
+
+from __future__ import annotations
+
+from opfold.analysis import Mistake
+from opfold.analysis.fields import conflict, is_marker
+from opfold.analysis.types import loaded, union_of
+from opfold.model import Ref
+from opfold.model.types import NONE, Custom, Items, Limited, Mapping, Scalar, Tuple, Type, Union
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Sequence
+    from typing import Any
+
+    from opfold.analysis.types import Types
+
+_NUMBERS = ("int", "float", "decimal")
+_ORDERED = (*_NUMBERS, "date", "time", "datetime", "timedelta")
+_SIZED = ("str", "bytes", "collection")
+_APPLIES = {
+    **dict.fromkeys(("gt", "ge", "lt", "le"), _ORDERED),
+    "multiple_of": _NUMBERS,
+    "min_length": _SIZED,
+    "max_length": _SIZED,
+    "pattern": ("str",),
+    "tz": ("datetime", "time"),
+}
+
+
+def _cannot(cause: str) -> Mistake:
+    return Mistake("unsupported-constraint", cause, "Remove the constraint, or check the value in the operation.")
+
+
+def _flattened(metadata: Sequence[Any]) -> Iterator[Any]:
+    for each in metadata:
+        if type(each) is loaded("pydantic.fields", "FieldInfo"):
+            yield from _flattened(each.metadata)
+        elif getattr(each, "__is_annotated_types_grouped_metadata__", False):
+            yield from _flattened(list(each))
+        else:
+            yield each
+
+
+def _library(item: Any) -> str:
+    libraries = {cls.__module__.partition(".")[0] for cls in type(item).__mro__}
+    if hasattr(item, "__get_pydantic_core_schema__"):
+        return "pydantic"
+    return next((name for name in ("pydantic", "annotated_types", "msgspec") if name in libraries), "")
+
+
+def _limits(item: Any) -> list[tuple[str, Any]]:
+    name = type(item).__name__
+    if name == "Predicate":
+        return [("predicate", item.func)]
+    if name == "Timezone":
+        if item.tz not in (None, ...):
+            raise _cannot(f"{item!r} names a zone; only Timezone(None) and Timezone(...) can be checked")
+        return [("tz", item.tz is ...)]
+    found = [(rule, getattr(item, rule)) for rule in _APPLIES if getattr(item, rule, None) is not None]
+    if not found and _library(item) == "annotated_types" and name not in ("Unit", "Doc", "DocInfo"):
+        raise _cannot(f"{item!r} is not a known constraint")
+    return found
+
+
+def constrain(types: Types, node: Type, annotation: Any, metadata: Sequence[Any]) -> Type:
+    limits: list[tuple[str, Any]] = []
+    for_pydantic = []
+    for item in _flattened(metadata):
+        if is_marker(item):
+            # Deep in a type, Env would silently become an argument that any caller can set.
+            if item.env and types.depth > 0:
+                raise conflict(f"{type(item).__name__} is inside the type", "Put it on the whole parameter.")
+        elif library := _library(item):
+            limits += _limits(item)
+            if library == "pydantic" and set(getattr(item, "__dict__", None) or "?") - set(_APPLIES):
+                for_pydantic.append(item)
+    if limits:
+        node = _limited(node, limits)
+    if for_pydantic:
+        from opfold.analysis.pydantic import validated
+
+        node = validated(types, node, annotation, for_pydantic)
+    return node
+
+
+def _limited(node: Type, limits: list[tuple[str, Any]]) -> Type:
+    if isinstance(node, Union):
+        return union_of([member if member is NONE else _limited(member, limits) for member in node.members])
+    base = node.base if isinstance(node, Limited) else node
+    kind = base.kind if isinstance(base, Scalar) else "collection" if isinstance(base, (Items, Tuple, Mapping)) else ""
+    checked = list(node.limits if isinstance(node, Limited) else ())
+    for rule, bound in limits:
+        if rule != "predicate" and not isinstance(base, Custom):
+            if kind not in _APPLIES[rule]:
+                raise _cannot(f"{rule} does not apply to {kind or type(base).__name__.lower()} values")
+            bound = _checked_bound(rule, bound, kind)
+        elif rule not in ("predicate", "gt", "ge", "lt", "le", "min_length", "max_length"):
+            raise _cannot(f"{rule} does not apply to a converted type")
+        checked.append((rule, bound if type(bound) in (int, float, str, bool) else Ref(bound, rule)))
+    return Limited(base, tuple(checked))
+
+
+def _checked_bound(rule: str, bound: Any, kind: str) -> Any:
+    if rule == "pattern":
+        import re
+
+        try:
+            compiled = re.compile(bound)
+        except (re.error, TypeError) as error:
+            raise _cannot(f"the pattern {bound!r} is invalid: {error}") from None
+        if compiled.flags != re.compile(compiled.pattern).flags:
+            raise _cannot("a pattern's flags cannot be published")
+        return compiled.pattern
+    if rule == "tz":
+        return bound
+    numeric = kind in _NUMBERS or rule.endswith("length")
+    fits = type(bound).__name__ in (("int", "float", "Decimal") if numeric else (kind,))
+    if not fits or (numeric and bound - bound != 0) or (rule == "multiple_of" and bound <= 0):
+        raise _cannot(f"{rule}={bound!r} cannot bound {kind} values")
+    if kind == "decimal" and type(bound) is float:
+        return loaded("decimal", "Decimal")(repr(bound))  # Decimal("0.1") is less than the float 0.1
+    return float(bound) if kind == "float" and type(bound).__name__ == "Decimal" else bound

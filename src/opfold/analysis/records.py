@@ -1,0 +1,171 @@
+"""Record types: dataclasses, attrs classes, NamedTuple, TypedDict and msgspec.Struct."""
+
+from __future__ import annotations
+
+from opfold.analysis import Mistake
+from opfold.analysis.fields import read_field
+from opfold.analysis.signature import Parameter, annotations_of, class_names, read_method, scope_of
+from opfold.analysis.types import loaded, peel, reference
+from opfold.model import Ref
+from opfold.model.types import Choice, Field, Record, Type
+from opfold.runtime.errors import ABSENT
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator, Mapping, Sequence
+    from typing import Any
+
+    from opfold.analysis.signature import Scope
+    from opfold.analysis.types import Types
+
+    Hints = Mapping[str, tuple[Any, Scope]]
+    Member = tuple[Parameter, dict[str, Any]]  # with what the record says about it beyond the annotation
+
+
+def kind_of(cls: type) -> str | None:
+    if hasattr(cls, "__pydantic_fields__"):
+        return "pydantic"
+    if hasattr(cls, "__dataclass_fields__"):
+        return "dataclass"
+    if hasattr(cls, "__attrs_attrs__"):
+        return "attrs"
+    if hasattr(cls, "__struct_fields__"):
+        return "struct"
+    if issubclass(cls, tuple) and hasattr(cls, "_fields"):
+        return "namedtuple"
+    return "typeddict" if issubclass(cls, dict) and hasattr(cls, "__total__") else None
+
+
+def record(types: Types, cls: type, arguments: Sequence[Type], scope: Scope, place: str = "record") -> Type | None:
+    """`arguments` fill the type variables of a generic record. Gives None if `cls` is no record."""
+    kind = kind_of(cls)
+    if kind is None:
+        return None
+
+    def build() -> Type:
+        outer, types.in_pydantic = types.in_pydantic, kind == "pydantic" or types.in_pydantic
+        try:
+            if kind == "pydantic":
+                from opfold.analysis.pydantic import model
+
+                return model(types, cls, scope, place)
+            return _plain_record(types, cls, kind, class_hints(cls, scope.locals, types, arguments), scope, place)
+        finally:
+            types.in_pydantic = outer
+
+    outer, types.in_pydantic = types.in_pydantic, types.in_pydantic and kind != "pydantic"
+    try:
+        return types.once(("record", id(cls), place, *map(id, arguments)), arguments, cls.__name__, build)
+    finally:
+        types.in_pydantic = outer
+
+
+def class_hints(cls: type, names: Mapping[str, Any], types: Types, arguments: Sequence[Type] = ()) -> Hints:
+    """Each annotation of a class and its bases, with the scope of the class that wrote it."""
+    variables = {cls: dict(zip(getattr(cls, "__parameters__", ()), arguments, strict=False))}
+    scopes = {}
+    for base in cls.__mro__:
+        scopes[base] = scope_of(base, class_names(base, names)).but(variables=variables.get(base, {}))
+        for generic in vars(base).get("__orig_bases__", ()):
+            origin = getattr(generic, "__origin__", None)
+            if origin is not None and origin.__module__ != "typing" and kind_of(origin):
+                given = [types.read(each, scopes[base]) for each in generic.__args__]
+                variables[origin] = dict(zip(getattr(origin, "__parameters__", ()), given, strict=False))
+                if origin not in cls.__mro__:  # a TypedDict holds its bases' annotations as its own
+                    scopes[base] = scopes[base].but(variables={**variables[origin], **scopes[base].variables})
+    return {name: (hint, scopes[base]) for base in reversed(cls.__mro__) for name, hint in annotations_of(base).items()}
+
+
+def constructor_parameters(cls: Ref, names: Mapping[str, Any], hints: Hints) -> list[Parameter]:
+    """A generated `__init__` may not carry its class's annotations, so those of `hints` come first."""
+    method = "__new__" if kind_of(cls.value) == "namedtuple" else "__init__"
+    if getattr(cls.value, method) is object.__init__:
+        return []
+    attributes = {each.alias: each.name for each in getattr(cls.value, "__attrs_attrs__", ())}
+    parameters = []
+    for parameter in read_method(cls, method, names).parameters:
+        if not parameter.kind.endswith("star"):
+            hint = hints.get(attributes.get(parameter.name, parameter.name))
+            parameters.append(parameter if hint is None else parameter.but(annotation=hint[0], scope=hint[1]))
+    return parameters
+
+
+def _plain_record(types: Types, cls: Any, kind: str, hints: Hints, scope: Scope, place: str) -> Record:
+    made = reference(cls)
+    if kind == "typeddict":
+        return assemble(types, Record(cls.__name__, (), "dict"), cls, _keys(cls, hints), place)
+    if kind == "struct":
+        node = assemble(types, Record(cls.__name__, (), "keywords", made, made), cls, _slots(cls, hints), place)
+        config = cls.__struct_config__
+        if config.tag is None:
+            return node
+        key = config.tag_field
+        tag = Field(key, key, key, Choice((config.tag,)), "tag", required=types.is_result, cli_name=key)
+        return node.but(fields=(tag, *node.fields))
+    members = _attributes(cls, kind, hints, scope) if types.is_result else _constructed(made, kind, hints, scope)
+    return assemble(types, Record(cls.__name__, (), "call", made, made), cls, members, place)
+
+
+def assemble(types: Types, node: Record, cls: type, members: Iterator[Member], place: str) -> Record:
+    """Read each member as a field of `node`."""
+    fields = []
+    for parameter, facts in members:
+        try:
+            field = read_field(types, parameter, extra=facts.pop("extra", ()), place=place)
+        except Mistake as mistake:
+            raise mistake.inside(f"field {cls.__name__}.{parameter.name}") from None
+        if field is not None:
+            if field.key != parameter.name:
+                facts.pop("key", None)  # a marker's name wins over the library's
+            adjust: Callable[[Field], Field] = facts.pop("adjust", lambda field: field)
+            fields.append(adjust(field.but(**facts)))
+    keys = [field.key for field in fields]
+    for key in keys:
+        if keys.count(key) > 1:
+            raise Mistake("duplicate-parameter", f"two fields of {cls.__name__} are named {key!r}", "Rename one.")
+    node = node.but(fields=tuple(fields))
+    if types.detail == "run":
+        return node
+    from opfold.analysis.documentation import document_fields
+
+    return document_fields(types, node, cls)
+
+
+def _keys(cls: Any, hints: Hints) -> Iterator[Member]:
+    for name, (hint, scope) in hints.items():
+        # Under postponed annotations the class itself cannot see Required and NotRequired.
+        forms = [getattr(each, "_name", None) for each in peel(hint, scope)[1]]
+        required = "Required" in forms or (name in cls.__required_keys__ and "NotRequired" not in forms)
+        yield Parameter(name, "keyword_only", hint, scope, None), {"required": required}
+
+
+def _slots(cls: Any, hints: Hints) -> Iterator[Member]:
+    names, missing = cls.__struct_fields__, loaded("msgspec", "NODEFAULT")
+    defaults = (missing,) * (len(names) - len(cls.__struct_defaults__)) + cls.__struct_defaults__
+    for name, key, default in zip(names, cls.__struct_encode_fields__, defaults, strict=True):
+        given = None if default is missing or type(default).__name__ == "Factory" else Ref(default, name)
+        yield Parameter(name, "keyword_only", *hints[name], given), {"key": key, "required": default is missing}
+
+
+def _attributes(cls: Any, kind: str, hints: Hints, scope: Scope) -> Iterator[Member]:
+    if kind == "dataclass":
+        names = [(each.name, each.name) for each in loaded("dataclasses", "fields")(cls)]
+    elif kind == "attrs":
+        names = [(each.alias, each.name) for each in cls.__attrs_attrs__]
+    else:
+        names = [(name, name) for name in cls._fields]
+    for name, attribute in names:
+        hint, inner = hints.get(attribute, (ABSENT, scope))
+        yield Parameter(name, "keyword_only", hint, inner, None), {"attribute": attribute}
+
+
+def _constructed(cls: Ref, kind: str, hints: Hints, scope: Scope) -> Iterator[Member]:
+    attributes = {each.alias: each.name for each in getattr(cls.value, "__attrs_attrs__", ())}
+    for parameter in constructor_parameters(cls, scope.locals, hints):
+        facts: dict[str, Any] = {"attribute": attributes.get(parameter.name, parameter.name)}
+        if parameter.kind == "either":
+            facts["passing"] = "positional"  # classes are called much faster without keywords
+        default = parameter.default and parameter.default.value
+        if default is loaded("attr", "NOTHING") or default is loaded("dataclasses", "_HAS_DEFAULT_FACTORY"):
+            facts["copies"] = False  # the constructor knows this sentinel by identity, and calls the factory
+        yield parameter, facts

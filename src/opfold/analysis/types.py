@@ -1,0 +1,189 @@
+"""Annotations to the type tree."""
+
+from __future__ import annotations
+
+import sys
+
+from opfold.analysis import Mistake, name_of
+from opfold.analysis.signature import scope_of, unresolved
+from opfold.model import Ref
+from opfold.model.types import ANY, BOOL, FLOAT, INT, NONE, STR, Link, Scalar, Type, Union
+from opfold.runtime.errors import ABSENT
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping, Sequence
+    from typing import Any
+
+    from opfold.analysis.signature import Scope
+    from opfold.definition.app import Definition
+
+_PLAIN = {str: STR, int: INT, float: FLOAT, bool: BOOL, type(None): NONE, object: ANY, bytes: Scalar("bytes")}
+_STANDARD = (
+    ("pathlib", "Path", Scalar("path")),
+    ("typing", "Any", ANY),
+    ("typing", "NoReturn", NONE),
+    ("typing", "Never", NONE),
+    ("typing", "LiteralString", STR),
+    ("datetime", "date", Scalar("date")),
+    ("datetime", "datetime", Scalar("datetime")),
+    ("datetime", "time", Scalar("time")),
+    ("datetime", "timedelta", Scalar("timedelta")),
+    ("decimal", "Decimal", Scalar("decimal")),
+    ("uuid", "UUID", Scalar("uuid")),
+)
+_UnionType = type(int | None)
+
+
+def loaded(module: str, name: str) -> Any:
+    """An object from a module, if that was imported. If it was not, no annotation can hold the object."""
+    return getattr(sys.modules.get(module), name, ABSENT)
+
+
+def special_form(annotation: Any) -> str | None:
+    """The name of the `typing` form that this annotation subscripts, such as "Literal"."""
+    if isinstance(annotation, _UnionType):
+        return "Union"
+    origin = getattr(annotation, "__origin__", None)
+    return getattr(origin, "_name", None) if type(origin).__module__ in ("typing", "typing_extensions") else None
+
+
+def peel(annotation: Any, scope: Scope, aliases: bool = True) -> tuple[Any, list[Any], Scope]:
+    """Resolve text and strip wrappers. Gives the type, its metadata from the inside out, and its own scope."""
+    metadata: list[Any] = []
+    for _ in range(100):
+        if isinstance(annotation, str):
+            annotation = scope.evaluate(annotation)
+        elif isinstance(annotation, type):
+            return annotation, metadata, scope
+        elif hasattr(annotation, "__forward_arg__"):
+            if module := sys.modules.get(annotation.__forward_module__):
+                scope = scope.but(globals=vars(module))
+            annotation = annotation.__forward_arg__
+        elif hasattr(annotation, "__metadata__"):
+            metadata[:0] = annotation.__metadata__
+            annotation = annotation.__origin__
+        elif special_form(annotation) in ("Required", "NotRequired", "ReadOnly", "Final"):
+            metadata.append(annotation.__origin__)
+            annotation = annotation.__args__[0]
+        elif type(annotation).__name__ == "InitVar":
+            annotation = annotation.type
+        elif aliases and type(annotation).__name__ == "TypeAliasType":
+            annotation, scope = alias_value(annotation, scope)
+        elif aliases and hasattr(annotation, "__supertype__"):
+            annotation = annotation.__supertype__
+        else:
+            return type(None) if annotation is None else annotation, metadata, scope
+    raise unresolved("the annotation stands for nothing but itself")
+
+
+def alias_value(alias: Any, scope: Scope) -> tuple[Any, Scope]:
+    try:
+        return alias.__value__, scope_of(alias, scope.locals).but(variables=scope.variables)
+    except Exception as error:
+        raise unresolved(f"the alias {alias.__name__} cannot be evaluated: {error}") from None
+
+
+def union_of(members: Sequence[Type]) -> Type:
+    flat = [each for member in members for each in (member.members if isinstance(member, Union) else (member,))]
+    unique = tuple(dict.fromkeys(flat))
+    return ANY if ANY in unique else unique[0] if len(unique) == 1 else Union(unique)
+
+
+def unsupported(annotation: object, why: str = "is not a supported type") -> Mistake:
+    fix = "Use a supported type, register one with app.converter(...), or write Inject[...] if it is a service."
+    return Mistake("unsupported-type", f"{name_of(annotation)} {why}", fix)
+
+
+class Types:
+    """Reads the types of one operation, in one direction."""
+
+    def __init__(self, converters: Mapping[Any, Definition], *, is_result: bool = False, detail: str = "run") -> None:
+        self.converters = converters
+        self.is_result = is_result
+        # "run" skips what only people read; "show" has all; "write" leaves out defaults that are computed at import.
+        self.detail = detail
+        self.in_pydantic = False  # inside a model, which runs its own validators
+        self.depth = 0  # how many containers lie between the field being read and the type being read
+        self._done: dict[object, Type] = {}
+        self._open: dict[object, list[Link]] = {}
+        self._alive: list[object] = []  # keeps the ids in those keys from being reused
+
+    def read(self, annotation: Any, scope: Scope, extra: Sequence[Any] = ()) -> Type:
+        """`extra` is metadata from outside the annotation."""
+        bare, metadata, inner = peel(annotation, scope, aliases=False)
+        if self.converters and any(bare is cls for cls in self.converters):
+            from opfold.analysis.composites import converted
+
+            node = converted(self, self.converters[bare], inner)
+        else:
+            bare, more, inner = peel(bare, inner)
+            if any(bare is cls for cls in self.converters):
+                return self.read(bare, inner, [*more, *metadata, *extra])
+            metadata[:0] = more
+            node = self._bare(bare, inner)
+        if metadata or extra:
+            from opfold.analysis.constraints import constrain
+
+            return constrain(self, node, bare, [*metadata, *extra])
+        return node
+
+    def _bare(self, annotation: Any, scope: Scope) -> Type:
+        if type(annotation) is type and annotation in _PLAIN:
+            return _PLAIN[annotation]
+        for module, name, scalar in _STANDARD:
+            if annotation is loaded(module, name):
+                return scalar
+        if type(annotation).__name__ == "TypeVar":
+            return scope.variables.get(annotation) or self.read(annotation.__bound__ or object, scope)
+        depth = self.depth
+        if special_form(annotation) == "Union":
+            members = annotation.__args__
+            is_optional = len(members) == 2 and type(None) in members
+            self.depth += not is_optional
+            node = self.structure(annotation, scope, lambda: union_of([self.read(each, scope) for each in members]))
+        else:
+            from opfold.analysis.composites import composite
+
+            self.depth += 1
+            node = composite(self, annotation, scope)
+        self.depth = depth
+        return node
+
+    def structure(self, annotation: Any, scope: Scope, build: Callable[[], Type]) -> Type:
+        """Build a union or a container, which an alias can make recursive."""
+        # Counting open records makes a cycle that passes through a record close at that record.
+        records = sum(key[0] == "record" for key in self._open)  # type: ignore[index]
+        variables = tuple(map(id, scope.variables.values()))
+        return self.once(("alias", id(annotation), id(scope.globals), variables, records), annotation, "Value", build)
+
+    def once(self, key: tuple[Any, ...], annotation: Any, name: str, build: Callable[[], Type]) -> Type:
+        """Build a type unless that is done or under way, in which case link to it."""
+        key = (*key, self.in_pydantic)
+        if key in self._done:
+            return self._done[key]
+        if key in self._open:
+            if not self._open[key]:
+                self._open[key].append(Link(name, []))
+            return self._open[key][0]
+        if len(self._open) > 100:
+            raise unsupported(annotation, "expands without end")
+        self._open[key] = []
+        self._alive.append(annotation)
+        try:
+            node = build()
+        except Mistake:
+            self._done.clear()  # some of these link to what has just failed
+            raise
+        finally:
+            links = self._open.pop(key)
+        for link in links:
+            link.holder.append(node)
+        if key[0] == "record":
+            self._done[key] = node
+        return node
+
+
+def reference(thing: Any, fallback: str = "function") -> Ref:
+    name = getattr(thing, "__name__", fallback)
+    return Ref(thing, name if isinstance(name, str) and name.isidentifier() else fallback)
