@@ -1,0 +1,1 @@
+"""Model in, Python source and tables out. Nothing here reads an annotation."""

@@ -1,0 +1,181 @@
+"""Source for the converter of any type, in either direction.
+
+A record gets a function of its own, with the checks of plain scalars inline. Every other type is a runtime converter,
+or is composed from them.
+"""
+
+from __future__ import annotations
+
+from opfold.codegen.source import literal, sequence
+from opfold.model import Ref
+from opfold.model.types import (
+    BOOL,
+    FLOAT,
+    INT,
+    NONE,
+    STR,
+    Choice,
+    Custom,
+    Items,
+    Limited,
+    Link,
+    Mapping,
+    Record,
+    Scalar,
+    Tuple,
+    Type,
+    Union,
+    core,
+    json_classes,
+    not_null,
+)
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from opfold.codegen.unit import Unit
+
+_MODULES = {"any": "anything", "content": "content"} | dict.fromkeys(("str", "int", "float", "bool", "none"), "scalars")
+_CLASSES = {str: "str", int: "int", float: "float", bool: "bool", list: "list", dict: "dict", type(None): "type(None)"}
+
+
+class Converters:
+    """`mode` is "to" for arguments, "from" for results, or "dry": arguments, without any object of the author's."""
+
+    def __init__(self, unit: Unit, mode: str) -> None:
+        self.unit = unit
+        self.is_result = mode == "from"
+        self.is_dry = mode == "dry"
+        self.prefix = "from" if self.is_result else "to"
+        self.named: dict[Type, str] = {}
+        self._open: set[Type] = set()
+
+    def needs_converting(self, node: Type, local: str) -> str | None:
+        """A test that is false when the converter would return the value as it is."""
+        inner = not_null(node)
+        if inner is FLOAT:
+            infinity = self.unit.use("scalars", "INFINITY")
+            test = f"type({local}) is not float or not -{infinity} < {local} < {infinity}"
+        elif inner in (STR, INT, BOOL):
+            test = f"type({local}) is not {inner.kind}"
+        else:
+            return f"{local} is not None" if node is NONE else None
+        return test if inner is node else f"{local} is not None and " + (f"({test})" if inner is FLOAT else test)
+
+    def of(self, node: Type) -> str:
+        """The name of this type's converter."""
+        if isinstance(node, Scalar):
+            return self.unit.use(_MODULES.get(node.kind, "values"), f"{self.prefix}_{node.kind}")
+        if node not in self.named:
+            if isinstance(node, (Record, Link)):
+                from opfold.codegen.records import link_function, record_function
+
+                self.named[node] = self.unit.name(f"{self.prefix}_{node.name}" + "_again" * isinstance(node, Link))
+                record_function(self, node) if isinstance(node, Record) else link_function(self, node)
+            else:
+                self._open.add(node)
+                expression = self._composed(node)
+                self._open.discard(node)
+                if node in self.named:  # by a link inside it
+                    self.unit.body.add(f"{self.named[node]}: Any = {expression}")
+                else:
+                    stem = f"{self.prefix}_{type(node).__name__.lower()}"
+                    self.named[node] = expression if expression.isidentifier() else self.unit.define(stem, expression)
+        return self.named[node]
+
+    def reserve(self, node: Type) -> str:
+        """`of`, for a converter that may still be in the making."""
+        if node in self._open and node not in self.named:
+            self.named[node] = self.unit.name(f"{self.prefix}_recursive")
+        return self.of(node)
+
+    def _call(self, module: str, function: str, *arguments: str) -> str:
+        return f"{self.unit.use(module, function)}({', '.join(arguments)})"
+
+    def _shape(self, kind: str) -> str:
+        return self.unit.use("containers", f"{self.prefix}_{kind}")
+
+    def _composed(self, node: Type) -> str:
+        if isinstance(node, Items):
+            return self._items(node)
+        if isinstance(node, Tuple):
+            items = sequence(map(self.of, node.items))
+            return self._call(
+                "containers", "tuple_of", self._shape("list"), items, "list" if self.is_result else "tuple"
+            )
+        if isinstance(node, Mapping):
+            key = self.of(node.key)
+            if self.is_result and node.key is not STR:
+                key = self._call("containers", "key_text", key)
+            return self._call("containers", "dict_of", self._shape("object"), key, self.of(node.value))
+        if isinstance(node, Union):
+            return self._union(node)
+        if isinstance(node, Choice):
+            return self._choice(node)
+        if isinstance(node, Limited):
+            return self._limited(node)
+        assert isinstance(node, Custom)
+        wire = self.of(node.wire)
+        if node.convert is None or self.is_dry:
+            return wire
+        convert, cls = self.unit.refer(node.convert), self.unit.refer(node.cls) if node.cls else "None"
+        if self.is_result:
+            return self._call("containers", "custom_result", convert, wire, cls)
+        return self._call("containers", "custom", wire, convert, cls)
+
+    def _items(self, node: Items) -> str:
+        finish = []
+        if node.container.endswith("set") and not self.is_dry:
+            finish = [self.unit.use("containers", "in_order" if self.is_result else f"as_{node.container}")]
+        elif node.container == "tuple" and not self.is_result:
+            finish = ["tuple"]
+        shape = self._shape("iterable" if node.container == "iterator" and self.is_result else "list")
+        return self._call("containers", "list_of", shape, self.of(node.item), *finish)
+
+    def _choice(self, node: Choice) -> str:
+        from opfold.codegen.phrases import expectation
+
+        members = "None" if node.members is None or self.is_dry else self.unit.refer(node.members)
+        names = [] if self.is_result else [literal(dict(node.names))]
+        what = literal(expectation(node))
+        return self._call("unions", f"{self.prefix}_choice", literal(node.values), what, members, *names)
+
+    def _limited(self, node: Limited) -> str:
+        from opfold.codegen.phrases import limit_phrase
+
+        limits = node.limits
+        if self.is_dry:
+            same_value = not isinstance(node.base, Custom) and not getattr(node.base, "container", "").endswith("set")
+            limits = tuple(limit for limit in limits if same_value and not isinstance(limit[1], Ref))
+        entries = []
+        for rule, bound in limits:
+            value = self.unit.refer(bound) if isinstance(bound, Ref) else literal(bound)
+            entries.append(sequence([literal(rule), value, literal(limit_phrase(node, rule, bound))]))
+        return self._call("limits", "limited", self.of(node.base), sequence(entries), literal(self.is_result))
+
+    def _union(self, node: Union) -> str:
+        from opfold.codegen.phrases import expectation
+
+        inner = not_null(node)
+        if inner is not node:
+            null_text = not self.is_result and str not in json_classes(inner)
+            return self._call("unions", "optional", self.of(inner), literal(null_text))
+        # Plain text goes first, so that a string arrives untouched; float last, since it takes any number and rounds.
+        rank: dict[object, int] = {STR: 0, FLOAT: 2}
+        ordered = sorted(node.members, key=lambda member: rank.get(getattr(member, "base", member), 1))
+        members = [sequence([self.of(member), sequence(self._own_classes(member))]) for member in ordered]
+        return self._call(
+            "unions", "one_of", sequence(members), literal(expectation(node)), literal(not self.is_result)
+        )
+
+    def _own_classes(self, node: Type) -> list[str]:
+        """The classes of the values that a union should offer this member first, the best fit first."""
+        bare = node.base if isinstance(node, Limited) else node
+        bare = bare.holder[0] if isinstance(bare, Link) else bare
+        kind = getattr(core(bare), "kind", "")
+        if self.is_result:
+            if isinstance(bare, (Record, Custom)) and bare.cls is not None:
+                return [self.unit.refer(bare.cls)]
+            if kind not in ("", "str", "int", "float", "bool") or isinstance(bare, Custom):
+                return []
+        numbers = {"int": ["int", "float"], "float": ["float", "int"], "decimal": ["str", "float", "int"]}
+        return numbers.get(kind) or sorted(_CLASSES[cls] for cls in json_classes(bare))

@@ -1,0 +1,114 @@
+"""Source for the functions that read and write records."""
+
+from __future__ import annotations
+
+from opfold.codegen.fields import call_of, convert_field, local_names, read_fields
+from opfold.codegen.source import Lines, attribute, literal
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+    from opfold.codegen.converters import Converters
+    from opfold.model.types import Field, Link, Record
+
+
+def link_function(types: Converters, link: Link) -> None:
+    """A recursive type's converter does not exist yet where it is first needed, so go through a function."""
+    target = types.reserve(link.holder[0])
+    out = Lines()
+    with out.block(f"def {types.named[link]}(value: Any) -> Any"):
+        out.add(f"return {target}(value)")
+    types.unit.add(out)
+
+
+def record_function(types: Converters, record: Record) -> None:
+    out = Lines()
+    names = local_names(record.fields)
+    with out.block(f"def {types.named[record]}(value: Any) -> Any"):
+        if types.is_result:
+            _write(out, types, record, names)
+        else:
+            _read(out, types, record, names)
+    types.unit.add(out)
+
+
+def _read(out: Lines, types: Converters, record: Record, names: Mapping[Field, str]) -> None:
+    unit = types.unit
+    with out.block("if type(value) is not dict"):
+        if record.cls is None or types.is_dry:
+            out.add(f"value = {unit.use('containers', 'to_object')}(value)")
+        else:
+            cls = unit.refer(record.cls)
+            if record.style == "mapping":
+                with out.block(f"if isinstance(value, {cls})"):
+                    out.add("return value  # validated when it was made")
+            attributes = literal({field.key: field.attribute for field in record.fields if field.source == "argument"})
+            out.add(f"value = {unit.use('containers', 'to_fields')}(value, {cls}, {attributes})")
+    read_fields(out, types, record, names)
+    if types.is_dry:
+        out.add("return value")
+    else:
+        construct(out, types, record, names, "return", f"{unit.use('containers', 'refused')}(error)")
+
+
+def _collect(out: Lines, types: Converters, entries: list[tuple[str, str, bool]]) -> str:
+    """The expression for a dict of (key, local, required) entries, without those that are ABSENT."""
+    always = "{" + ", ".join(f"{literal(key)}: {local}" for key, local, required in entries if required) + "}"
+    if all(required for _, _, required in entries):
+        return always
+    out.add(f"given: Any = {always}")
+    for key, local, required in entries:
+        if not required:
+            with out.block(f"if {local} is not {types.unit.use('errors', 'ABSENT')}"):
+                out.add(f"given[{literal(key)}] = {local}")
+    return "given"
+
+
+def construct(out: Lines, types: Converters, record: Record, names: Mapping[Field, str], to: str, failure: str) -> None:
+    """Write `<to> <a new record>`. A ValueError from the author's validation raises `failure`."""
+    fields = [field for field in record.fields if field.source != "tag"]
+    if record.style == "call":
+        expression = call_of(types, record, {field: names[field] for field in fields})
+    else:
+        expression = _collect(out, types, [(field.name, names[field], field.required) for field in fields])
+        if record.make is None:
+            out.add(f"{to} {expression}")
+            return
+        if record.style == "keywords" and expression != "given":
+            out.add(f"given: Any = {expression}")
+        expression = f"{types.unit.refer(record.make)}({'**given' if record.style == 'keywords' else expression})"
+    with out.block("try"):
+        out.add(f"{to} {expression}")
+    with out.block("except ValueError as error"):
+        out.add(f"raise {failure} from None")
+
+
+def _write(out: Lines, types: Converters, record: Record, names: Mapping[Field, str]) -> None:
+    unit = types.unit
+    if record.cls is None:
+        with out.block("if type(value) is not dict"):
+            out.add(f"value = {unit.use('containers', 'from_object')}(value)")
+    else:
+        with out.block(f"if not isinstance(value, {unit.refer(record.cls)})"):
+            out.add(f"raise {unit.use('errors', 'expected')}({literal(record.name)}, value)")
+    out.add("bad: Any = None")
+    for field in record.fields:
+        local = names[field]
+        if field.source == "tag":
+            out.add(f"{local}: Any = {literal(field.type.values[0])}")  # type: ignore[attr-defined]
+        elif record.cls is not None:
+            out.add(f"{local}: Any = {attribute('value', field.attribute)}")
+            convert_field(out, types, field, local, False)
+        else:
+            absent = unit.use("errors", "ABSENT")
+            out.add(f"{local} = value.get({literal(field.name)}, {absent})")
+            if field.required:
+                convert_field(out, types, field, local, False)
+            else:
+                with out.block(f"if {local} is not {absent}"):
+                    convert_field(out, types, field, local, False)
+    with out.block("if bad"):
+        out.add(f"raise {unit.use('errors', 'Invalid')}(*bad)")
+    entries = [(field.key, names[field], field.required or record.cls is not None) for field in record.fields]
+    out.add(f"return {_collect(out, types, entries)}")

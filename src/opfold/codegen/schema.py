@@ -1,0 +1,184 @@
+"""JSON Schemas of the kind that every client takes: inline but for recursion, and typed wherever they can be."""
+
+from __future__ import annotations
+
+from opfold.codegen.phrases import as_text, limit_phrase
+from opfold.codegen.source import Names
+from opfold.model import Ref
+from opfold.model.types import (
+    STR,
+    Choice,
+    Custom,
+    Items,
+    Limited,
+    Link,
+    Mapping,
+    Record,
+    Scalar,
+    Tuple,
+    Union,
+    core,
+    not_null,
+)
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from opfold.model.types import Field, Type
+
+    Schema = dict[str, Any]
+
+_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean", type(None): "null"}
+_DECIMAL: Schema = {"type": "string", "pattern": r"^-?[0-9]+(\.[0-9]+)?$"}
+_RESULTS: dict[str, Schema] = {
+    "str": {"type": "string"},
+    "int": {"type": "integer"},
+    "float": {"type": "number"},
+    "bool": {"type": "boolean"},
+    "none": {"type": "null"},
+    "any": {},
+    "content": {"type": "object"},
+    "bytes": {"type": "string", "contentEncoding": "base64"},
+    "uuid": {"type": "string", "format": "uuid"},
+    "date": {"type": "string", "format": "date"},
+    # The formats "time" and "date-time" demand an offset, and "duration" has no fractions, so results promise none.
+    **{kind: {"type": "string"} for kind in ("decimal", "path", "time", "datetime", "timedelta")},
+}
+_ARGUMENTS: dict[str, Schema] = _RESULTS | {
+    "decimal": {"anyOf": [{"type": "number"}, _DECIMAL]},
+    "path": {"type": "string", "minLength": 1},
+    "time": {
+        "type": "string",
+        "pattern": r"^([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9](\.[0-9]+)?)?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])?$",
+    },
+    "datetime": {"type": "string", "format": "date-time"},
+    "timedelta": {"type": "string", "format": "duration"},
+}
+_BOUNDS = {
+    "gt": "exclusiveMinimum",
+    "ge": "minimum",
+    "lt": "exclusiveMaximum",
+    "le": "maximum",
+    "multiple_of": "multipleOf",
+}
+_LENGTHS = {"string": "Length", "array": "Items", "object": "Properties"}
+
+
+def _described(schema: Schema, first: str, last: str = "") -> Schema:
+    text = " ".join(filter(None, (first, schema.get("description"), last)))
+    return {**schema, "description": text} if text else schema
+
+
+def _any_of(schemas: list[Schema]) -> Schema:
+    flat = [each for schema in schemas for each in (schema["anyOf"] if list(schema) == ["anyOf"] else [schema])]
+    unique = list({repr(schema): schema for schema in flat}.values())
+    if len(unique) == 1 or {} in unique:
+        return {} if {} in unique else unique[0]
+    types = {repr(schema.get("type")) for schema in unique}
+    return (
+        {"type": unique[0]["type"], "anyOf": unique} if len(types) == 1 and "type" in unique[0] else {"anyOf": unique}
+    )
+
+
+class Schemas:
+    def __init__(self, is_result: bool) -> None:
+        self._is_result = is_result
+        self._names = Names()
+        self._linked: dict[Type, str] = {}
+        self._definitions: dict[str, Schema] = {}
+
+    def rooted(self, schema: Schema) -> Schema:
+        """Finish a schema that was built from `of` and `field`."""
+        return {**schema, "$defs": self._definitions} if self._definitions else schema
+
+    def of(self, node: Type) -> Schema:
+        if isinstance(node, Scalar):
+            return dict((_RESULTS if self._is_result else _ARGUMENTS)[node.kind])
+        if isinstance(node, Choice):
+            kinds = {_TYPES[type(value)] for value in node.values}
+            kinds -= {"integer"} if "number" in kinds else set()
+            return ({"type": kinds.pop()} if len(kinds) == 1 else {}) | {"enum": list(node.values)}
+        if isinstance(node, Items):
+            unique = {"uniqueItems": True} if node.container.endswith("set") and not self._is_result else {}
+            return {"type": "array", "items": self.of(node.item), **unique}
+        if isinstance(node, Tuple):
+            items = [self.of(item) for item in node.items]
+            order = {"prefixItems": items} if any(item != items[0] for item in items) else {}
+            size = {"minItems": len(items), "maxItems": len(items)}
+            return {"type": "array", **order, "items": _any_of(items or [{}]), **size}
+        if isinstance(node, Mapping):
+            return {"type": "object", **self._keys(node.key), "additionalProperties": self.of(node.value) or True}
+        if isinstance(node, Union):
+            return _any_of([self.of(member) for member in node.members])
+        if isinstance(node, Limited):
+            return self._limited(node)
+        if isinstance(node, Custom):
+            return dict(node.schema) if node.schema is not None else self.of(node.published or node.wire)
+        if isinstance(node, Link):
+            return self._link(node)
+        assert isinstance(node, Record)
+        fields = node.arguments
+        schema: Schema = {"type": "object", "properties": {field.key: self.field(field) for field in fields}}
+        always = self._is_result and node.cls is not None
+        if required := [field.key for field in fields if always or (field.required and field.env is None)]:
+            schema["required"] = required
+        return schema if self._is_result else schema | {"additionalProperties": False}
+
+    def field(self, field: Field) -> Schema:
+        defaults_to_none = not self._is_result and field.default is not None and field.default.value is None
+        schema = _described(self.of(not_null(field.type) if defaults_to_none else field.type), field.help)
+        if field.shown is not None:
+            schema["default"] = field.shown
+        if field.header is not None and not self._is_result:
+            schema["x-mcp-header"] = field.header
+        return schema
+
+    def _link(self, link: Link) -> Schema:
+        target = link.holder[0]
+        if target not in self._linked:
+            self._linked[target] = name = self._names.take(link.name)
+            self._definitions[name] = self.of(target)
+        return {"$ref": f"#/$defs/{self._linked[target]}"}
+
+    def _keys(self, key: Type) -> Schema:
+        bare, schema = core(key), self.of(key)
+        if isinstance(bare, Choice):
+            return {"propertyNames": {"enum": [as_text(value) for value in bare.values]}}
+        if schema.get("type") == "string":
+            return {} if key is STR else {"propertyNames": schema}
+        spellings = {
+            "integer": "^(0|-?[1-9][0-9]*)$",
+            "boolean": "^(true|false)$",
+            "number": r"^-?[0-9]+(\.[0-9]+)?(e[+-][0-9]+)?$",
+        }
+        return {"propertyNames": {"pattern": spellings[schema["type"]]}} if schema.get("type") in spellings else {}
+
+    def _limited(self, node: Limited) -> Schema:
+        schema = self.of(node.base)
+        kind = getattr(node.base, "kind", "")
+        target = schema
+        if kind == "decimal" and not self._is_result:
+            schema = {"anyOf": [target := {"type": "number"}, _DECIMAL]}
+        in_words = []
+        for rule, bound in node.limits:
+            value = bound.value if isinstance(bound, Ref) else bound
+            keyword = None if isinstance(node.base, Custom) or kind == "bytes" else self._keyword(target, rule, value)
+            if keyword is not None:
+                value = float(value) if isinstance(bound, Ref) else value
+                if keyword in target:
+                    target.setdefault("allOf", []).append({keyword: value})
+                else:
+                    target[keyword] = value
+            if keyword is None or kind == "decimal":
+                in_words.append(limit_phrase(node, rule, bound))
+        return _described(schema, "", f"Expects {' and '.join(in_words)}." if in_words else "")
+
+    def _keyword(self, schema: Schema, rule: str, bound: Any) -> str | None:
+        if rule.endswith("length"):
+            return rule[:3] + _LENGTHS[schema["type"]]
+        if rule == "multiple_of" and self._is_result and type(bound) is not int:
+            return None  # validators divide floats, and would refuse 0.3 as a multiple of 0.1
+        if rule in _BOUNDS:
+            return _BOUNDS[rule] if schema["type"] in ("integer", "number") else None
+        return "pattern" if rule == "pattern" else None
