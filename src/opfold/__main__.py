@@ -1,0 +1,4 @@
+from opfold.tool import main
+
+if __name__ == "__main__":
+    main()

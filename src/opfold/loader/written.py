@@ -1,0 +1,168 @@
+"""The program in a package that `opfold generate` wrote, and the check that its sources have not changed."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from opfold.definition.app import waiting_for_app
+from opfold.runtime.program import FORMAT, Compiled, Program
+from opfold.runtime.shared import Shared
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping, Sequence
+    from typing import Any
+
+    from opfold.runtime.asking import Form
+    from opfold.runtime.program import Data
+    from opfold.runtime.services import Provider
+
+_BINARY = getattr(os, "O_BINARY", 0)
+_opened: dict[str, Program] = {}
+
+
+# Written packages of every format call these two, so their signatures never change.
+
+
+def run(package: str, argv: Sequence[str] | None) -> int:
+    from opfold.cli.main import CommandLine
+
+    return CommandLine(open_package(package, sys.argv[1:] if argv is None else argv)).run(argv)
+
+
+def asgi_app(package: str, settings: Mapping[str, Any]) -> Any:
+    from opfold.mcp.http import application
+
+    return application(open_package(package), settings)
+
+
+def open_package(package: str, argv: Sequence[str] | None = None) -> Program:
+    """The written program, or if that is stale, the app itself."""
+    if package not in _opened:
+        tables = sys.modules[package]
+        if tables.FORMAT != FORMAT:
+            reason: str | None = "it was written by another version of Opfold"
+        else:
+            reason = None if getattr(sys, "frozen", False) else changed_source(tables.SOURCES)
+        if reason is None:
+            _opened[package] = Written(tables)
+        else:
+            from opfold.loader.quietly import load_app
+
+            advice = f"Run `opfold generate {tables.APP}` again."
+            print(
+                f"opfold: {package} is out of date ({reason}), so this run generates in memory. {advice}",
+                file=sys.stderr,
+            )
+            _opened[package] = load_app(tables.APP, argv)._load()
+    return _opened[package]
+
+
+def fingerprint(path: str) -> int | None:
+    """By content and whatever the line endings, so that it survives a checkout and an install."""
+    from zlib import crc32
+
+    try:
+        descriptor = os.open(path, os.O_RDONLY | _BINARY)
+    except OSError:
+        return None
+    try:
+        content = b""
+        while chunk := os.read(descriptor, 1 << 16 if not content else 1 << 24):
+            content += chunk
+    finally:
+        os.close(descriptor)
+    return crc32(content.replace(b"\r\n", b"\n") if b"\r" in content else content)
+
+
+def folders_of(top: str) -> list[str]:
+    """The folders that a top-level module's files are named from, found without importing it."""
+    spec = getattr(sys.modules.get(top), "__spec__", None)
+    for finder in sys.meta_path:
+        spec = spec or finder.find_spec(top, None)
+    if spec is None:
+        return []
+    return list(spec.submodule_search_locations or ()) or [os.path.dirname(spec.origin or "")]
+
+
+def changed_source(sources: Mapping[str, Mapping[str, int]]) -> str | None:
+    for top, files in sources.items():
+        folders = folders_of(top)
+        for name, known in files.items():
+            for folder in folders:
+                if fingerprint(f"{folder}/{name}") == known:
+                    break
+            else:
+                return f"{name if name.partition('.')[0] == top else f'{top}/{name}'} has changed"
+    return None
+
+
+class Written(Program):
+    def __init__(self, tables: Any) -> None:
+        super().__init__()
+        self._tables = tables
+        self.about = tables.ABOUT
+        module, _, attribute = tables.APP.partition(":")
+        app = getattr(sys.modules.get(module), attribute, None)
+        # The app, whenever it is imported, must use the same services and threads as this does.
+        self.shared = waiting_for_app.setdefault((module, attribute), Shared()) if app is None else app._shared
+
+    def _import(self, name: str) -> Any:
+        name = f"{self._tables.__name__}.{name}"
+        __import__(name)
+        return sys.modules[name]
+
+    def _module(self, id: str) -> Any:
+        return self._import(self._tables.MODULES[id])
+
+    def _in_memory(self) -> Program:
+        """For what only the app itself knows."""
+        from opfold.analysis.locating import locate
+
+        return locate(self._tables.APP)._load()
+
+    def _link(self, id: str) -> Compiled:
+        link = self._module(id).link
+        try:
+            return link(self)  # type: ignore[no-any-return]
+        except ImportError:
+            self._in_memory()  # modules that import each other may load only in the order that the app gives them
+        return link(self)  # type: ignore[no-any-return]
+
+    def precheck(self, id: str) -> Callable[[Any], object] | None:
+        checker = getattr(self._module(id), "checker", None)
+        return checker and checker()
+
+    def commands(self, words: Sequence[str] = ()) -> Mapping[str, str]:
+        return self._tables.COMMANDS  # type: ignore[no-any-return]
+
+    def summaries(self, words: Sequence[str] = ()) -> Mapping[str, str]:
+        return self._import("summaries").SUMMARIES  # type: ignore[no-any-return]
+
+    def command(self, id: str) -> Data:
+        return self._module(id).COMMAND  # type: ignore[no-any-return]
+
+    def manual(self, id: str) -> Data:
+        return self._module(id).MANUAL  # type: ignore[no-any-return]
+
+    def find(self, kind: str, name: str) -> str | None:
+        return self._tables.MCP[kind].get(name)  # type: ignore[no-any-return]
+
+    def offers(self, kind: str) -> bool:
+        return bool(self._tables.MCP[kind])
+
+    def catalog(self, kind: str) -> list[Any]:
+        return self._import("catalog").CATALOG[kind]  # type: ignore[no-any-return]
+
+    def variables(self) -> list[tuple[str, bool, str]]:
+        return self._import("catalog").VARIABLES  # type: ignore[no-any-return]
+
+    def provider(self, id: str, cls: object) -> Provider:
+        return self._in_memory().provider(id, cls)
+
+    def form(self, id: str, annotation: object) -> Form:
+        return self._in_memory().form(id, annotation)
+
+    def references(self, id: str) -> Mapping[str, Any]:
+        return self._in_memory().references(id)

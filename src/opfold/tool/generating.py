@@ -1,0 +1,79 @@
+"""`opfold check`, `opfold generate` and `opfold run`."""
+
+import sys
+
+from opfold import App, OperationError, UsageError
+from opfold.tool.targets import Finding, load
+
+app = App("opfold")
+
+
+@app.operation
+def check(app: str) -> str:
+    """Report every mistake in an app's definitions.
+
+    Args:
+        app: The app, as module:attribute or a file.
+    """
+    from opfold.analysis.check import check
+    from opfold.analysis.registry import Registry
+    from opfold.runtime.wording import inert
+
+    registry = Registry(load(app))
+    found = check(registry)
+    for diagnostic in found:
+        print(inert(str(diagnostic)), file=sys.stderr)
+    if errors := sum(not each.is_warning for each in found):
+        raise OperationError(f"{app} has {errors} error{'s' * (errors > 1)}.")
+    count = sum(entry.names.kind == "tool" for entry in registry.entries.values())
+    return f"{count} operation{'s' * (count != 1)}, no errors."
+
+
+@app.operation
+def generate(app: str, *, out: str, check: bool = False) -> str:
+    """Write an app's generated code as a package, which starts faster.
+
+    Args:
+        app: The app, as module:attribute or a file.
+        out: The package's folder.
+        check: Write nothing, and exit 1 if the files are out of date.
+    """
+    from pathlib import Path
+
+    from opfold.loader.writing import render
+
+    if not Path(out).resolve().name.isidentifier() or Path(out).is_file():
+        raise UsageError(f"--out: {out!r} cannot be a package.", "Name a folder such as demo_gen.")
+    with Finding(app) as target:
+        package = render(target, Path(out))
+    if check:
+        if stale := package.differences():
+            names = ", ".join(stale[:5]) + ", ..." * (len(stale) > 5)
+            raise OperationError(f"{out} is out of date: {names}.", f"Run `opfold generate {app} --out {out}`.")
+        return f"{out} is up to date."
+    try:
+        changed = package.write()
+    except OSError as error:
+        raise OperationError(f"Cannot write {error.filename}: {error.strerror}.") from None
+    if package.needs_app:
+        names = ", ".join(package.needs_app[:5]) + ", ..." * (len(package.needs_app) > 5)
+        print(
+            f"note: these use an object that has no importable name, so they load the whole app: {names}",
+            file=sys.stderr,
+        )
+    return f"{out}: {len(package.files)} files, {len(changed)} changed."
+
+
+@app.operation
+def run(app: str, *arguments: str) -> None:
+    """Run an app, keeping what its imports print out of an MCP server's output.
+
+    Args:
+        app: The app, as module:attribute or a file.
+        arguments: Its own command line.
+    """
+    from opfold.loader.quietly import load_app
+
+    with Finding(app) as target:
+        loaded = load_app(target, arguments)
+    loaded.run(list(arguments))

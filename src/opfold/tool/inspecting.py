@@ -1,0 +1,3 @@
+from opfold import App
+
+app = App("opfold")
