@@ -1,0 +1,1 @@
+"""The command line: tokens, output, help and completion."""
