@@ -1,0 +1,232 @@
+"""One request that runs an operation: its progress, cancellation and timeout, and its one reply."""
+
+from __future__ import annotations
+
+import os
+import sys
+from _thread import allocate_lock
+from time import monotonic
+
+from opfold.mcp.protocol import CAPABILITIES, LOG_LEVEL, notification
+from opfold.runtime.context import LEVELS, Host
+from opfold.runtime.errors import DefinitionError, OperationError, Suspended
+from opfold.runtime.jsontext import dumps
+from opfold.runtime.results import content_blocks, data_members, is_content
+from opfold.runtime.wording import inert
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping
+    from typing import Any
+
+    from opfold.mcp.core import Server
+    from opfold.mcp.peer import Peer
+    from opfold.mcp.protocol import Fault, Revision
+    from opfold.mcp.questions import Questions
+    from opfold.runtime.context import Caller
+    from opfold.runtime.errors import TimedOut
+    from opfold.runtime.program import Compiled
+
+_FREE_REPORTS = 100  # after these, progress is sent at most twenty times a second
+_verdict = allocate_lock()  # decides between committing a call, and cancelling it or timing it out
+
+
+def log(text: str) -> None:
+    try:
+        print(f"opfold: {inert(text)}", file=sys.stderr, flush=True)
+    except (OSError, ValueError):
+        pass  # a closed log is no reason to stop serving
+
+
+def internal_failure(error: BaseException) -> str:
+    """Log a bug. Its text may hold a secret, so the client gets only its class and a reference."""
+    import traceback
+
+    reference = os.urandom(4).hex()
+    details = str(error) if isinstance(error, DefinitionError) else "".join(traceback.format_exception(error))
+    log(f"failure {reference}:\n{details.rstrip()}")
+    return f"Internal error: {type(error).__name__} (reference {reference} in the server's log)."
+
+
+class Call(Host):
+    """A `tools/call`. The other methods that run an operation override `result` and `failure`."""
+
+    method = "tools/call"
+    surface = "mcp"
+    how_to_confirm = "Use a client that supports elicitation, or start the server with `mcp serve --yes`."
+    queued = 0.0  # for the driver: when it began to wait
+    muted = False  # nothing more may be sent for it
+    interrupt: Callable[[], object] | None = None  # stops what it is waiting for
+    questions: Questions | None = None
+    _settled = False
+    _answered = False
+    _stop_timer: Callable[[], None] | None = None
+    _reports = 0
+    _last_done = float("-inf")
+    _last_time = 0.0
+
+    def __init__(
+        self,
+        server: Server,
+        peer: Peer,
+        id: int | str,
+        revision: Revision,
+        params: Mapping[str, Any],
+        meta: Mapping[str, Any],
+        operation: Compiled,
+        arguments: dict[str, Any],
+    ) -> None:
+        self.server = server
+        self.peer = peer
+        self.id = id
+        self.revision = revision
+        self.params = params
+        self.meta = meta
+        self.operation = operation
+        self.arguments = arguments
+
+    # For the core and the drivers
+
+    def begin(self) -> None:
+        if self.revision.is_modern and ("requestState" in self.params or "inputResponses" in self.params):
+            self._questions()  # bad state is a protocol error, found before anything runs
+        self.peer.session.calls.add(self)
+        self.peer.start(self)
+
+    def run(self) -> None:
+        """Run a sync operation on this thread, and reply."""
+        response = None
+        if not self.cancelled:
+            try:
+                response = self.result(*self.operation.call(self.arguments, self))
+            except BaseException as error:
+                self._fail(error)
+                return
+        self.finish(response)
+
+    async def run_async(self) -> None:
+        """Run an async operation as the current task, and reply."""
+        import asyncio
+
+        task: Any = asyncio.current_task()
+        self.interrupt = lambda: task.get_loop().call_soon_threadsafe(task.cancel)
+        try:
+            response = None if self.cancelled else self.result(*await self.operation.call(self.arguments, self))
+        except BaseException as error:
+            self.interrupt = None
+            self._fail(error)
+        else:
+            self.interrupt = None
+            self.finish(response)
+
+    def cancel(self) -> None:
+        """The client no longer wants a reply. What is being committed already is left to finish."""
+        self.muted = True
+        if self._abort() and self.interrupt is not None:
+            self.interrupt()
+
+    def refuse(self, fault: Fault) -> None:
+        self.finish(fault.response(self.id))
+
+    def finish(self, response: bytes | None) -> None:
+        if self._stop_timer is not None:
+            self.settle()
+            self._stop_timer()
+        muted, self.muted = self.muted, True
+        try:
+            if not self._answered:
+                self.peer.reply(None if muted else response)
+        finally:
+            self.peer.session.calls.discard(self)
+
+    def _abort(self, answering: bool = False) -> bool:
+        with _verdict:
+            if self._settled or self.cancelled:
+                return False
+            self.cancelled = True
+            self._answered = answering
+            return True
+
+    def _fail(self, error: BaseException) -> None:
+        if isinstance(error, Suspended):
+            self._questions().suspend(error)
+        elif self.cancelled and (isinstance(error, OperationError) or not isinstance(error, Exception)):
+            self.finish(self.failure(error, "The call was cancelled."))
+        elif isinstance(error, OperationError):
+            self.finish(
+                self.failure(error, f"{error.message}\nHint: {error.hint}" if error.hint else str(error.message))
+            )
+        else:
+            self.finish(self.failure(error, internal_failure(error)))
+
+    def result(self, result: Any, data: Any) -> bytes:
+        shape, revision = self.operation.shape, self.revision
+        if shape in ("content", "untyped") and is_content(shape, data):
+            blocks = [revision.block(block.get("content", block)) for block in content_blocks(data)]
+            return revision.response(self.id, {"content": blocks})
+        return revision.template % (dumps(self.id), data_members(shape, result, data, revision.structured))
+
+    def failure(self, error: BaseException, message: str) -> bytes:
+        return self.revision.response(self.id, {"content": [{"type": "text", "text": message}], "isError": True})
+
+    # For the operation
+
+    @property
+    def caller(self) -> Caller | None:  # type: ignore[override]
+        return self.peer.caller
+
+    @property
+    def confirmed(self) -> bool:  # type: ignore[override]
+        return self.server.settings.yes
+
+    def capabilities(self) -> Mapping[str, Any]:
+        if self.revision.is_modern:
+            return self.meta[CAPABILITIES]  # type: ignore[no-any-return]
+        declared = self.peer.session.capabilities
+        return {
+            name: value for name, value in declared.items() if name != "elicitation" or self.revision.has_elicitation
+        }
+
+    def settle(self) -> None:
+        with _verdict:
+            self._settled = not self.cancelled
+
+    def limit(self, seconds: float, error: TimedOut) -> None:
+        def time_out() -> None:
+            if self._abort(answering=True):
+                muted, self.muted = self.muted, True
+                self.peer.reply(None if muted else self.failure(error, error.message))
+                if self.interrupt is not None:
+                    self.interrupt()
+
+        self._stop_timer = self.peer.later(seconds, time_out)
+
+    def progress(self, done: float, total: float | None, message: str | None) -> None:
+        token = self.meta.get("progressToken")
+        if type(token) not in (int, str) or self.muted or not self._last_done < done < float("inf"):
+            return
+        now = monotonic()
+        if self._reports < _FREE_REPORTS or now - self._last_time >= 0.05 or done == total:
+            self._reports, self._last_done, self._last_time = self._reports + 1, done, now
+            params = {"progressToken": token, "progress": done if type(done) is int else float(done)}
+            if total is not None and total - total == 0:
+                params["total"] = total if type(total) is int else float(total)
+            if message is not None and self.revision.has_progress_messages:
+                params["message"] = str(message)
+            self.peer.send(notification("notifications/progress", params))
+
+    def log(self, level: str, message: str) -> None:
+        least = self.meta.get(LOG_LEVEL) if self.revision.is_modern else self.peer.session.log_level
+        if least is not None and not self.muted and LEVELS.index(level) >= LEVELS.index(least):
+            params = {"level": level, "logger": self.operation.id, "data": message}
+            self.peer.send(notification("notifications/message", params))
+
+    async def ask(self, requests: Mapping[str, Mapping[str, Any]], blocking: bool) -> Mapping[str, Any]:
+        return await self._questions().ask(requests, blocking)
+
+    def _questions(self) -> Questions:
+        if self.questions is None:
+            from opfold.mcp.questions import RoundTrips, ServerRequests
+
+            self.questions = (RoundTrips if self.revision.is_modern else ServerRequests)(self)
+        return self.questions

@@ -1,0 +1,117 @@
+"""Prompts, resources and their completion: operations too, with other shapes of result."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+from opfold.mcp.calls import Call
+from opfold.mcp.core import object_param, text_param
+from opfold.mcp.protocol import INTERNAL_ERROR, INVALID_PARAMS, Fault, Revision
+from opfold.runtime.content import Block
+from opfold.runtime.errors import UsageError
+from opfold.runtime.jsontext import dumps
+from opfold.runtime.program import Compiled
+from opfold.runtime.results import content_blocks
+from opfold.runtime.uris import Template
+from opfold.runtime.wording import shorten
+
+if TYPE_CHECKING:
+    from opfold.mcp.core import Server
+    from opfold.mcp.peer import Peer
+
+_template = lru_cache(maxsize=None)(Template)
+
+
+def _not_found(uri: str, revision: Revision) -> Fault:
+    return Fault(revision.no_resource, f"Resource not found: {shorten(uri)}", {"uri": uri})
+
+
+class _ContentCall(Call):
+    def failure(self, error: BaseException, message: str) -> bytes:
+        return Fault(INVALID_PARAMS if isinstance(error, UsageError) else INTERNAL_ERROR, message).response(self.id)
+
+
+class _Prompt(_ContentCall):
+    method = "prompts/get"
+
+    def result(self, result: Any, data: Any) -> bytes:
+        turns = [part if "role" in part else {"role": "user", "content": part} for part in content_blocks(data)]
+        messages = [{"role": turn["role"], "content": self.revision.block(turn["content"])} for turn in turns]
+        return self.revision.response(self.id, {"messages": messages})
+
+
+class _Resource(_ContentCall):
+    method = "resources/read"
+
+    def result(self, result: Any, data: Any) -> bytes:
+        uri = self.params["uri"]
+        if data is None:
+            return _not_found(uri, self.revision).response(self.id)
+        parts = data if type(data) is list and data and all(type(part) is Block for part in data) else [data]
+        contents = [self._contents(uri, part, isinstance(result, bytes | bytearray | memoryview)) for part in parts]
+        return self.revision.response(self.id, {"contents": contents, **self.revision.cacheable(0)})
+
+    def _contents(self, uri: str, data: Any, is_bytes: bool) -> Any:
+        if type(data) is Block and "resource" in data:
+            return data["resource"]
+        if type(data) is Block and "data" in data:
+            return {"uri": uri, "mimeType": data["mimeType"], "blob": data["data"]}
+        usual = "application/octet-stream" if is_bytes else "text/plain" if type(data) is str else "application/json"
+        body = data if type(data) is str else dumps(data).decode()
+        return {"uri": uri, "mimeType": self.operation.mime_type or usual, "blob" if is_bytes else "text": body}
+
+
+class _Completion(_ContentCall):
+    method = "completion/complete"
+
+    def result(self, result: Any, data: Any) -> bytes:
+        completion = {"values": data[:100], "total": len(data), "hasMore": len(data) > 100}
+        return self.revision.response(self.id, {"completion": completion})
+
+    def capabilities(self) -> dict[str, Any]:
+        return {}  # the protocol has no way to ask here
+
+
+def _resource(server: Server, uri: str, revision: Revision) -> tuple[Compiled, dict[str, Any]]:
+    program = server.program
+    if (id := program.find("resource", uri)) is not None:
+        return program.compiled(id), {}
+    for entry in program.catalog("template"):
+        if (values := _template(entry["uriTemplate"]).match(uri)) is not None:
+            return server.named("template", entry["uriTemplate"]), values
+    raise _not_found(uri, revision)
+
+
+def _completer(server: Server, params: dict[str, Any]) -> tuple[Compiled, dict[str, Any]]:
+    program = server.program
+    ref, argument = object_param(params, "ref"), object_param(params, "argument")
+    name, typed = text_param(argument, "name"), text_param(argument, "value")
+    if ref.get("type") not in ("ref/prompt", "ref/resource"):
+        raise Fault(INVALID_PARAMS, 'params.ref.type must be "ref/prompt" or "ref/resource".')
+    if ref["type"] == "ref/prompt":
+        owner = server.named("prompt", text_param(ref, "name"))
+    else:
+        uri = text_param(ref, "uri")
+        owner = server.named("resource" if program.find("resource", uri) else "template", uri)
+    if name in owner.completers:
+        given = object_param(object_param(params, "context"), "arguments")
+        return program.compiled(f"completer:{owner.id}:{name}"), {"value": typed, "arguments": given}
+    choices = [each for own, values in owner.choices if own == name for each in values]
+    matches = [choice for choice in choices if choice.casefold().startswith(typed.casefold())]
+    return Compiled(
+        owner.id, lambda *_: (matches, matches), list, shape="value", parallel=True, scopes=owner.scopes
+    ), {}
+
+
+def content_call(
+    server: Server, peer: Peer, id: Any, revision: Revision, method: str, params: dict[str, Any], meta: Any
+) -> Call:
+    if method == "prompts/get":
+        prompt = server.named("prompt", text_param(params, "name"))
+        return _Prompt(server, peer, id, revision, params, meta, prompt, object_param(params, "arguments"))
+    if method == "resources/read":
+        return _Resource(
+            server, peer, id, revision, params, meta, *_resource(server, text_param(params, "uri"), revision)
+        )
+    return _Completion(server, peer, id, revision, params, meta, *_completer(server, params))

@@ -1,0 +1,92 @@
+"""The core's view of a driver: where replies and work go, and what is remembered about a client."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping
+    from typing import Any
+
+    from opfold.mcp.calls import Call
+    from opfold.mcp.protocol import Revision
+    from opfold.mcp.subscriptions import Subscription
+    from opfold.runtime.context import Caller
+
+
+class Session:
+    """One client: a stdio process, an HTTP session while it has something open, or one stateless request."""
+
+    def __init__(self) -> None:
+        self.revision: Revision | None = None  # set by the handshake
+        self.capabilities: Mapping[str, Any] = {}
+        self.log_level = "info"
+        self.resources: set[str] = set()  # subscribed to in the handshake era
+        self.calls: set[Call] = set()
+        self.subscriptions: list[Subscription] = []
+        self.questions: dict[str, Callable[[Mapping[str, Any]], None]] = {}  # who awaits the response with that id
+        self.is_closed = False  # no more messages will come
+
+
+class Peer:
+    """A driver implements this. `reply` and `send` may be called from any thread."""
+
+    session: Session
+    caller: Caller | None = None
+    is_modern = False  # the transport itself says so, whatever the message holds
+
+    def reply(self, response: bytes | None) -> None:
+        """Called exactly once for each request: with None if it was cancelled."""
+        raise NotImplementedError
+
+    def send(self, message: bytes) -> None:
+        """A notification or a request of ours."""
+        raise NotImplementedError
+
+    def start(self, call: Call) -> None:
+        """Run `call.run()` or `call.run_async()` where its operation belongs, or `call.refuse(...)` it.
+
+        A call that waited for a confirmation is started a second time.
+        """
+        raise NotImplementedError
+
+    def later(self, seconds: float, callback: Callable[[], None]) -> Callable[[], None]:
+        """Call back after a time, on any thread. Gives the function that calls it off."""
+        raise NotImplementedError
+
+    def verify(self, method: str, params: Mapping[str, Any], version: str) -> None:
+        """Raise a Fault if a modern request disagrees with what the transport said about it."""
+
+
+class Batch(Peer):
+    """Collects the replies to a JSON-RPC batch into one."""
+
+    def __init__(self, peer: Peer) -> None:
+        from _thread import allocate_lock
+
+        self._peer = peer
+        self.session = peer.session
+        self.caller = peer.caller
+        self._lock = allocate_lock()
+        self._responses: list[bytes] = []
+        self._owed = 1  # until every message has been read
+
+    def expect(self, count: int) -> None:
+        with self._lock:
+            self._owed += count
+
+    def reply(self, response: bytes | None) -> None:
+        with self._lock:
+            self._responses += [response] if response else []
+            self._owed -= 1
+            is_last = not self._owed
+        if is_last:
+            self._peer.reply(b"[%b]" % b",".join(self._responses) if self._responses else None)
+
+    def send(self, message: bytes) -> None:
+        self._peer.send(message)
+
+    def start(self, call: Call) -> None:
+        self._peer.start(call)
+
+    def later(self, seconds: float, callback: Callable[[], None]) -> Callable[[], None]:
+        return self._peer.later(seconds, callback)

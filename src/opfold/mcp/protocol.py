@@ -1,0 +1,102 @@
+"""JSON-RPC's envelopes and errors, and all that differs between protocol revisions."""
+
+from __future__ import annotations
+
+from opfold.runtime.jsontext import dumps
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
+MODERN = "2026-07-28"
+HANDSHAKE = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
+
+VERSION = "io.modelcontextprotocol/protocolVersion"
+CAPABILITIES = "io.modelcontextprotocol/clientCapabilities"
+LOG_LEVEL = "io.modelcontextprotocol/logLevel"
+SERVER_INFO = "io.modelcontextprotocol/serverInfo"
+SUBSCRIPTION = "io.modelcontextprotocol/subscriptionId"
+
+PARSE_ERROR = -32700
+INVALID_REQUEST = -32600
+NO_METHOD = -32601
+INVALID_PARAMS = -32602
+INTERNAL_ERROR = -32603
+HEADER_MISMATCH = -32020
+NO_CAPABILITY = -32021
+NO_VERSION = -32022
+NO_RESOURCE = -32002
+
+
+class Refusal(bytes):
+    """An encoded error response, with the status that modern HTTP gives it."""
+
+    status = 200
+
+
+class Fault(Exception):
+    """A JSON-RPC error. The core picks the status, and a driver may use it."""
+
+    def __init__(self, code: int, message: str, data: Any = None, status: int = 200) -> None:
+        self.code = code
+        self.message = message
+        self.data = data
+        self.status = status
+
+    def response(self, id: Any, revision: Revision | None = None) -> Refusal:
+        """`id` is None when it could not be read: then it is left out, or null for the revisions that demand one."""
+        error = {"code": self.code, "message": self.message} | ({} if self.data is None else {"data": self.data})
+        has_id = id is not None or (revision is not None and revision.date < "2025-11-25")
+        refusal = Refusal(dumps({"jsonrpc": "2.0"} | ({"id": id} if has_id else {}) | {"error": error}))
+        refusal.status = self.status
+        return refusal
+
+
+def notification(method: str, params: Mapping[str, Any] | None = None) -> bytes:
+    return dumps({"jsonrpc": "2.0", "method": method} | ({"params": params} if params else {}))
+
+
+class Revision:
+    """What one revision has. Results are built in the newest terms, and reduced here."""
+
+    def __init__(self, date: str, identity: Mapping[str, str], output_schemas: bool) -> None:
+        self.date = date
+        self.is_modern = date == MODERN
+        self.has_batches = date == "2025-03-26"
+        self.has_progress_messages = date >= "2025-03-26"
+        self.has_elicitation = self.structured = date >= "2025-06-18"
+        self.no_resource = INVALID_PARAMS if self.is_modern else NO_RESOURCE
+        self._identity = identity
+        self._unknown_keys = {"annotations"} if date < "2025-03-26" else set()
+        self._unknown_keys |= {"title", "outputSchema"} if date < "2025-06-18" else set()
+        self._unknown_keys |= set() if output_schemas else {"outputSchema"}
+        self._unknown_blocks = {"audio"} if date < "2025-03-26" else set()
+        self._unknown_blocks |= {"resource_link"} if date < "2025-06-18" else set()
+        stamp = b"," + dumps(self._stamped({}))[1:-1] if self.is_modern else b""
+        self.template = b'{"jsonrpc":"2.0","id":%b,"result":{%b' + stamp.replace(b"%", b"%%") + b"}}"
+        """Takes the encoded id, and the result's members as JSON text."""
+
+    def _stamped(self, result: Mapping[str, Any]) -> Mapping[str, Any]:
+        return {"resultType": "complete", **result, "_meta": {SERVER_INFO: self._identity, **result.get("_meta", {})}}
+
+    def response(self, id: Any, result: Mapping[str, Any]) -> bytes:
+        return dumps({"jsonrpc": "2.0", "id": id, "result": self._stamped(result) if self.is_modern else result})
+
+    def cacheable(self, seconds: float) -> dict[str, Any]:
+        return {"ttlMs": int(seconds * 1000), "cacheScope": "private"} if self.is_modern else {}
+
+    def entry(self, entry: Mapping[str, Any]) -> Mapping[str, Any]:
+        return (
+            {key: value for key, value in entry.items() if key not in self._unknown_keys}
+            if self._unknown_keys
+            else entry
+        )
+
+    def block(self, block: Mapping[str, Any]) -> Mapping[str, Any]:
+        if block["type"] not in self._unknown_blocks:
+            return block
+        if block["type"] == "audio":
+            body = {"uri": "opfold:audio", "mimeType": block["mimeType"], "blob": block["data"]}
+            return {"type": "resource", "resource": body}
+        return {"type": "text", "text": f"{block['name']}: {block['uri']}"}

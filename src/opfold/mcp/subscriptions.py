@@ -1,0 +1,75 @@
+"""Telling clients that a list or a resource has changed."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from opfold.mcp.protocol import INVALID_PARAMS, SUBSCRIPTION, Fault, Revision, notification
+
+if TYPE_CHECKING:
+    from opfold.mcp.peer import Peer
+    from opfold.runtime.shared import Shared
+
+_MOST = 64  # open at once for one client
+
+
+def change(what: str, uri: str | None, extra: Mapping[str, Any]) -> bytes:
+    if what == "resource":
+        return notification("notifications/resources/updated", {"uri": uri, **extra})
+    return notification(f"notifications/{what}/list_changed", extra)
+
+
+def tell_session(peer: Peer, what: str, uri: str | None) -> None:
+    """The listener for a handshake-era client that has a channel open: it hears of every list without asking."""
+    if peer.session.revision is not None and (what != "resource" or uri in peer.session.resources):
+        peer.send(change(what, uri, {}))
+
+
+class Subscription:
+    """One open `subscriptions/listen`."""
+
+    def __init__(
+        self,
+        shared: Shared,
+        peer: Peer,
+        id: Any,
+        revision: Revision,
+        asked: Mapping[str, Any],
+        offered: Mapping[str, Any],
+    ) -> None:
+        uris = asked.get("resourceSubscriptions", [])
+        if type(uris) is not list or not all(type(uri) is str for uri in uris):
+            raise Fault(INVALID_PARAMS, "params.notifications.resourceSubscriptions must be a list of URIs.")
+        if len(peer.session.subscriptions) >= _MOST:
+            raise Fault(INVALID_PARAMS, f"A client may have at most {_MOST} subscriptions open.")
+        self.id = id
+        self._shared = shared
+        self._peer = peer
+        self._revision = revision
+        self._tag = {"_meta": {SUBSCRIPTION: id}}
+        self._lists = [what for what in offered if asked.get(f"{what}ListChanged") is True and offered[what]]
+        self._uris = set(uris if "resources" in offered else ())
+        honoured: dict[str, Any] = {f"{what}ListChanged": True for what in self._lists}
+        if self._uris:
+            honoured["resourceSubscriptions"] = uris
+        peer.send(notification("notifications/subscriptions/acknowledged", {"notifications": honoured, **self._tag}))
+        peer.session.subscriptions.append(self)
+        shared.listeners.append(self._tell)
+
+    def _tell(self, what: str, uri: str | None) -> None:
+        if what in self._lists or uri in self._uris:
+            self._peer.send(change(what, uri, self._tag))
+
+    def cancel(self) -> None:
+        self._close(None)
+
+    def end(self) -> None:
+        """The server is stopping."""
+        self._close(self._revision.response(self.id, self._tag))
+
+    def _close(self, response: bytes | None) -> None:
+        if self in self._peer.session.subscriptions:
+            self._peer.session.subscriptions.remove(self)
+            self._shared.listeners.remove(self._tell)
+            self._peer.reply(response)
