@@ -1,0 +1,133 @@
+"""An MCP client that talks to the real protocol core, with no process or socket between."""
+
+import itertools
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from opfold.mcp.calls import Call
+from opfold.mcp.core import Server
+from opfold.mcp.peer import Peer, Session
+from opfold.mcp.protocol import CAPABILITIES, LOG_LEVEL, MODERN, VERSION
+from opfold.mcp.settings import Settings
+from opfold.runtime.asking import ELICIT
+from opfold.runtime.context import Caller
+from opfold.testing.command import Subject, program_of
+
+Answer = Callable[[str, Mapping[str, Any]], Mapping[str, Any] | None]
+
+
+class ProtocolError(Exception):
+    """A JSON-RPC error."""
+
+    def __init__(self, code: int, message: str, data: Any = None) -> None:
+        super().__init__(f"{code}: {message}")
+        self.code = code
+        self.message = message
+        self.data = data
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    content: list[dict[str, Any]]
+    structured: Any
+    is_error: bool
+
+    @property
+    def text(self) -> str:
+        return "\n".join(block["text"] for block in self.content if block["type"] == "text")
+
+
+class _Wire(Peer):
+    """Runs each call to its end before `receive` returns."""
+
+    def __init__(self, server: Server, receive: Callable[[dict[str, Any]], None]) -> None:
+        self.session = Session()
+        self._shared = server.program.shared
+        self._receive = receive
+
+    def reply(self, response: bytes | None) -> None:
+        if response is not None:
+            self._receive(json.loads(response))
+
+    def send(self, message: bytes) -> None:
+        self.reply(message)
+
+    def start(self, call: Call) -> None:
+        self._shared.loop().wait(call.run_async()) if call.operation.is_async else call.run()
+
+    def later(self, seconds: float, callback: Callable[[], None]) -> Callable[[], None]:
+        return lambda: None  # a sync call's timeout is reported when the call ends
+
+
+class Client:
+    """`answer(message, schema)` gives the content of a form, or None to decline. Without it nobody can be asked."""
+
+    def __init__(
+        self,
+        app: Subject,
+        *,
+        revision: str = MODERN,
+        answer: Answer | None = None,
+        caller: Caller | None = None,
+        **settings: Any,
+    ) -> None:
+        program = program_of(app)
+        self.notifications: list[dict[str, Any]] = []
+        self._server = Server(program, Settings(program.about["serve"], settings))
+        self._wire = _Wire(self._server, self._received)
+        self._wire.caller = caller
+        self._answer = answer
+        self._ids = itertools.count(1)
+        self._responses: dict[Any, dict[str, Any]] = {}
+        capabilities: dict[str, Any] = {"elicitation": {}} if answer else {}
+        self._meta = {VERSION: revision, CAPABILITIES: capabilities, LOG_LEVEL: "debug"} if revision == MODERN else {}
+        if revision != MODERN:
+            client = {"name": "opfold.testing", "version": "1"}
+            self.request(
+                "initialize", {"protocolVersion": revision, "capabilities": capabilities, "clientInfo": client}
+            )
+
+    def _send(self, message: Mapping[str, Any]) -> None:
+        self._server.receive(json.dumps({"jsonrpc": "2.0", **message}).encode(), self._wire)
+
+    def _received(self, message: dict[str, Any]) -> None:
+        if "method" not in message:
+            self._responses[message.get("id")] = message
+        elif "id" in message:
+            self._send({"id": message["id"], "result": self._answered(message)})
+        else:
+            self.notifications.append(message)
+
+    def _answered(self, request: Mapping[str, Any]) -> dict[str, Any]:
+        assert request["method"] == ELICIT and self._answer is not None
+        content = self._answer(request["params"]["message"], request["params"]["requestedSchema"])
+        return {"action": "decline"} if content is None else {"action": "accept", "content": dict(content)}
+
+    def request(self, method: str, params: Mapping[str, Any] | None = None) -> dict[str, Any]:
+        """Any request, through all its round trips. Raises `ProtocolError`."""
+        extra: dict[str, Any] = {}
+        while True:
+            id = next(self._ids)
+            meta = {"progressToken": id, **self._meta, **(params or {}).get("_meta", {})}
+            self._send({"id": id, "method": method, "params": {**(params or {}), **extra, "_meta": meta}})
+            response = self._responses.pop(id, None) or self._responses.pop(None)
+            if "error" in response:
+                raise ProtocolError(**response["error"])
+            result: dict[str, Any] = response["result"]
+            if result.get("resultType") != "input_required":
+                return result
+            answers = {key: self._answered(request) for key, request in result["inputRequests"].items()}
+            extra = {"inputResponses": answers, "requestState": result["requestState"]}
+
+    def tools(self) -> dict[str, dict[str, Any]]:
+        """Every tool's definition, by name."""
+        pages = [self.request("tools/list")]
+        while "nextCursor" in pages[-1]:
+            pages.append(self.request("tools/list", {"cursor": pages[-1]["nextCursor"]}))
+        return {tool["name"]: tool for page in pages for tool in page["tools"]}
+
+    def call(self, tool: str, arguments: Mapping[str, Any] | None = None) -> ToolResult:
+        result = self.request("tools/call", {"name": tool, "arguments": dict(arguments or {})})
+        return ToolResult(result["content"], result.get("structuredContent"), result.get("isError", False))

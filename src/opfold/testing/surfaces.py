@@ -1,0 +1,79 @@
+"""One case on every surface."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from opfold import App, OperationError
+from opfold.analysis.locating import locate
+from opfold.mcp.protocol import HANDSHAKE, MODERN
+from opfold.runtime.jsontext import dumps
+from opfold.runtime.results import tool_result
+from opfold.testing.client import Client
+from opfold.testing.command import Subject, program_of, run_command
+from opfold.testing.flags import as_flags
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What the surfaces agreed on: the result as JSON data, or `invoke`'s error."""
+
+    value: Any = None
+    error: OperationError | None = None
+
+
+def _canonical(data: Any) -> str:
+    return json.dumps(data, sort_keys=True, ensure_ascii=False)  # as text, since 1 == True
+
+
+def assert_surfaces_agree(app: Subject, id: str, arguments: Mapping[str, Any] | None = None) -> Outcome:
+    """Assert that `invoke`, MCP in both eras, flags and `--json-args` give the same result, or all refuse.
+
+    `arguments` is JSON data. The operation runs once on each, with any confirmation approved.
+    """
+    defined = app if isinstance(app, App) else locate(app.APP)
+    info, program = defined.operations[id], program_of(app)
+    given = json.dumps(dict(arguments or {}))
+    try:
+        result = defined.invoke(id, json.loads(given), confirmed=True)
+    except OperationError as error:
+        outcome, as_json, as_tool = Outcome(error=error), f"exit {error.exit_code}", "an error"
+    else:
+        outcome = Outcome(json.loads(dumps(info.encode(result))))
+        as_json = _canonical(outcome.value)
+        as_tool = _canonical(json.loads(dumps(tool_result(program.compiled(id).shape, result, info.encode(result)))))
+
+    def compare(surface: str, got: str, wanted: str, detail: str) -> None:
+        if got != wanted:
+            raise AssertionError(f"{id} {given}: invoke gives {wanted}, but {surface} gives {got} {detail}".strip())
+
+    for revision in (MODERN, HANDSHAKE[0]) if info.tool else ():
+        called = Client(app, revision=revision, yes=True).call(str(info.tool), json.loads(given))
+        body = {"content": called.content} | (
+            {} if called.structured is None else {"structuredContent": called.structured}
+        )
+        if called.is_error and called.text.startswith("Internal error"):
+            raise AssertionError(f"{id} {given}: MCP {revision} gives {called.text}")
+        compare(
+            f"MCP {revision}",
+            "an error" if called.is_error else _canonical(body),
+            as_tool,
+            called.text * called.is_error,
+        )
+
+    roles = {role: flag for flag, role in program.about["flags"].items()}
+    if info.command is not None and "json" in roles:
+        start = [*info.command.split(), roles["json"], *filter(None, [roles.get("yes")])]
+        schemas = {each.mcp_name: each.schema for each in info.parameters}
+        forms = [as_flags(program.command(id), schemas, json.loads(given))]
+        forms += [[roles["json-args"], "-"]] if "json-args" in roles else []
+        for rest in filter(None, forms):
+            ran = run_command(app, *start, *rest, stdin=given)
+            compare(
+                f"the command with {rest}",
+                f"exit {ran.code}" if ran.code else _canonical(ran.json),
+                as_json,
+                ran.stderr,
+            )
+    return outcome
