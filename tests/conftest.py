@@ -1,0 +1,36 @@
+import sys
+
+import pytest
+from hypothesis import HealthCheck, settings
+from support import Project
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+def _projects(folder, written):
+    made = []
+
+    def project(source):
+        made.append(Project(folder, source, written))
+        return made[-1]
+
+    sys.path.insert(0, str(folder))
+    yield project
+    sys.path.remove(str(folder))
+    for each in made:
+        each.app.close()
+
+
+@pytest.fixture(scope="module", params=["memory", "written"])
+def project(request, tmp_path_factory):
+    """`project(source)` gives a `support.Project`. A test that uses this runs on both kinds of generated code."""
+    yield from _projects(tmp_path_factory.mktemp("project"), request.param == "written")
+
+
+@pytest.fixture(scope="module")
+def in_memory(tmp_path_factory):
+    """`project`, for what has no written form, such as an app with mistakes."""
+    yield from _projects(tmp_path_factory.mktemp("project"), False)

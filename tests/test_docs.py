@@ -1,0 +1,78 @@
+"""Every example in the manual runs. Each page gets an empty folder, and its blocks are taken in order.
+
+- A block of any language whose first line is a comment with a file's name, `# demo.py`, is saved as that file. Python
+  is also run, as a module.
+- Other `python` blocks run together, as one script.
+- In a `console` block, each `$ command` runs in bash, and its output and errors must match the lines that follow, where
+  `...` stands for any text.
+- `sh` blocks hold what a test cannot run, such as an install or a server that does not end.
+"""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support import PATIENCE, ROOT, environment
+
+import opfold
+import opfold.testing
+
+PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/README.md")])
+
+
+def shell(command, folder):
+    tools = str(Path(sys.executable).parent)
+    env = environment(PATH=tools + os.pathsep + os.environ["PATH"], HOME=str(folder), COLUMNS="100")
+    for name in ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME"):
+        env.pop(name, None)
+    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    return subprocess.run(["bash", "-c", command], cwd=folder, env=env, timeout=PATIENCE, encoding="utf-8", **streams)
+
+
+def tidy(text):
+    return "\n".join(line.rstrip() for line in text.strip().splitlines())
+
+
+@pytest.mark.skipif(not shutil.which("bash") or os.name == "nt", reason="the examples are written for bash")
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_examples_run(page, tmp_path):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    script = ""
+    for language, body in re.findall(r"^```(\w*)\n(.*?)^```$", page.read_text("utf-8"), re.M | re.S):
+        command = None
+        if name := re.match(r"# ([\w/]+\.\w+)\n", body):
+            (tmp_path / name[1]).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name[1]).write_text(body, "utf-8")
+            if language == "python":
+                command = f"python -c 'import {name[1].removesuffix('.py').replace('/', '.')}'"
+        elif language == "python":
+            script += body
+            (tmp_path / "_page.py").write_text(script, "utf-8")
+            command = "python _page.py"
+        elif language == "console":
+            for line, shown in re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", body, re.M):
+                printed = tidy(shell(line, tmp_path).stdout)
+                pattern = ".*".join(map(re.escape, tidy(shown).split("...")))
+                assert re.fullmatch(pattern, printed, re.S), f"$ {line}\n{printed}"
+        if command:
+            done = shell(command, tmp_path)
+            assert done.returncode == 0, f"{body}\n{done.stdout}"
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md", ROOT / "CONTRIBUTING.md"], ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"^```.*?^```$|`[^`\n]*`", "", page.read_text("utf-8"), flags=re.M | re.S)
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_every_public_name_is_in_the_manual():
+    manual = "\n".join(page.read_text("utf-8") for page in ROOT.glob("docs/*.md"))
+    code = " ".join(re.findall(r"`([^`\n]+)`", manual))
+    members = [name for cls in (opfold.App, opfold.Context, opfold.Call) for name in vars(cls) if name[0] != "_"]
+    names = [*opfold.__all__, *opfold.testing.__all__, *members]
+    assert [name for name in names if not re.search(rf"\b{name}\b", code)] == []
