@@ -1,7 +1,6 @@
 """Define an operation once; generated code serves it as a command, an MCP tool and a checked Python call."""
 
-from opfold.definition.app import App
-from opfold.runtime.context import Call, Caller, Context
+from opfold.definition import App
 from opfold.runtime.errors import (
     Cancelled,
     Declined,
@@ -16,10 +15,13 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from opfold.definition.markers import Argument, Env, Inject, Option
     from opfold.runtime.content import Audio, Image, Message, Resource, ResourceLink
+    from opfold.runtime.context import Call, Caller, Context
 else:
 
     def __getattr__(name):
-        if name in ("Argument", "Env", "Inject", "Option"):
+        if name in ("Call", "Caller", "Context"):
+            from opfold.runtime import context as module
+        elif name in ("Argument", "Env", "Inject", "Option"):
             from opfold.definition import markers as module
         elif name in ("Audio", "Image", "Message", "Resource", "ResourceLink"):
             from opfold.runtime import content as module

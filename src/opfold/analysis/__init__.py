@@ -4,7 +4,7 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from opfold.definition.app import Definition
+    from opfold.definition import Definition
     from opfold.model.diagnostics import Diagnostic
 
 

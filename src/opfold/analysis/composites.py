@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     from opfold.analysis.signature import Scope
     from opfold.analysis.types import Types
-    from opfold.definition.app import Definition
+    from opfold.definition import Definition
 
 CONTENT = Scalar("content")
 

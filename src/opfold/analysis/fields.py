@@ -6,7 +6,6 @@ from opfold.analysis import Mistake
 from opfold.analysis.types import loaded, peel, special_form
 from opfold.model import Ref
 from opfold.model.types import ANY, Choice, Field, Items, Scalar, alternatives
-from opfold.runtime.context import Call, Context, Host
 from opfold.runtime.errors import ABSENT
 
 TYPE_CHECKING = False
@@ -16,14 +15,14 @@ if TYPE_CHECKING:
 
     from opfold.analysis.signature import Parameter, Scope
     from opfold.analysis.types import Types
-    from opfold.model.operations import Service
+    from opfold.model import Service
     from opfold.model.types import Type
 
     # Finds the service for (type, whether the parameter has a default); None leaves the default in place.
     Finder = Callable[[Any, bool], Service | None]
 
 _ATOMS = (type(None), bool, int, float, str, bytes, object)
-_SOURCES = ((Context, "context"), (Call, "call"), (Host, "host"))
+_SOURCES = (("opfold.runtime.context", "Context"), ("opfold.runtime.context", "Call"), ("opfold.runtime", "Host"))
 
 
 def dashed(name: str) -> str:
@@ -97,11 +96,11 @@ def read_field(
     passing = {"positional_only": "positional", "star": "star"}.get(parameter.kind, "keyword")
     field = Field(name, name, name, ANY, passing=passing, default=default, factory=factory)
 
-    for cls, source in _SOURCES:
-        if bare is cls and place != "record":
+    for module, source in _SOURCES:
+        if bare is loaded(module, source) and place != "record":
             if marker is not None:
-                raise conflict(f"{cls.__name__} is not an argument", "Remove the marker.")
-            return field.but(source=source)
+                raise conflict(f"{source} is not an argument", "Remove the marker.")
+            return field.but(source=source.lower())
     if is_marker(bare, "Injected") or (place == "constructor" and not is_marker(marker, "Env")):
         if find is None or (marker is not None and marker is not bare):
             raise conflict("a service cannot be an argument or a field", "Take it as a parameter of its own.")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from importlib import import_module
 
 from opfold.analysis import Mistake
-from opfold.definition.app import App
+from opfold.definition import App
 
 
 def locate(target: str) -> App:

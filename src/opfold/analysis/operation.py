@@ -7,9 +7,8 @@ from opfold.analysis.fields import read_field
 from opfold.analysis.rules import HINTS, check_operation, check_options
 from opfold.analysis.signature import read_method, read_signature
 from opfold.analysis.types import Types, peel, reference
-from opfold.model.operations import Operation
+from opfold.model import Operation
 from opfold.model.types import ANY, STR, Field, Items, Record
-from opfold.runtime.context import Context
 from opfold.runtime.errors import ABSENT, DefinitionError
 
 TYPE_CHECKING = False
@@ -20,9 +19,8 @@ if TYPE_CHECKING:
     from opfold.analysis.registry import Entry, Registry
     from opfold.analysis.services import Wiring
     from opfold.analysis.signature import Signature
-    from opfold.definition.app import App
-    from opfold.model import Ref
-    from opfold.model.operations import Service
+    from opfold.definition import App
+    from opfold.model import Ref, Service
     from opfold.model.types import Type
 
     T = TypeVar("T")
@@ -152,6 +150,7 @@ class _Reader:
 
     def _class(self, cls: Ref) -> tuple[Signature, Operation]:
         from opfold.analysis.records import record
+        from opfold.runtime.context import Context
 
         fix = "Give it `def execute(self, request: Request, context: Context)`, where Request is a record type."
         if not callable(getattr(cls.value, "execute", None)):

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from opfold.analysis import Mistake
 from opfold.analysis.fields import dashed
-from opfold.definition.app import App
-from opfold.model.operations import Names
+from opfold.definition import App
+from opfold.model import Names
 from opfold.runtime.errors import DefinitionError
 
 TYPE_CHECKING = False
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-    from opfold.definition.app import Definition
+    from opfold.definition import Definition
     from opfold.model.diagnostics import Diagnostic
 
 BUILTIN_FLAGS = ("--help", "-h", "--json", "--json-args", "--yes")

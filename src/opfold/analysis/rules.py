@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from opfold.analysis.registry import Registry
-    from opfold.model.operations import Operation
+    from opfold.model import Operation
 
 HINTS = ("read_only", "idempotent", "destructive", "open_world")
 

@@ -6,7 +6,7 @@ from opfold.analysis import Mistake, did_you_mean, name_of
 from opfold.analysis.fields import read_field
 from opfold.analysis.signature import read_signature
 from opfold.analysis.types import Types, peel, reference
-from opfold.model.operations import Service
+from opfold.model import Service
 from opfold.model.types import Record
 from opfold.runtime.context import Call
 from opfold.runtime.errors import ABSENT
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from opfold.analysis.signature import Parameter, Signature
-    from opfold.definition.app import App, Definition
+    from opfold.definition import App, Definition
     from opfold.model import Ref
 
 _MANAGERS = {"AbstractContextManager": False, "AbstractAsyncContextManager": True}

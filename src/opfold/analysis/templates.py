@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from opfold.analysis.registry import Registry
-    from opfold.model.operations import Operation
+    from opfold.model import Operation
 
 
 def check_templates(registry: Registry, operation: Operation) -> Iterator[Mistake]:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from opfold.analysis.signature import Scope
-    from opfold.definition.app import Definition
+    from opfold.definition import Definition
 
 _PLAIN = {str: STR, int: INT, float: FLOAT, bool: BOOL, type(None): NONE, object: ANY, bytes: Scalar("bytes")}
 _STANDARD = (

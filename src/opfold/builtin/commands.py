@@ -2,10 +2,9 @@
 
 from typing import Any, Literal, cast
 
-from opfold.cli.main import SERVE, Terminal
-from opfold.runtime.context import Host
+from opfold.cli import SERVE, Terminal
+from opfold.runtime import Host, Program
 from opfold.runtime.errors import Unavailable
-from opfold.runtime.program import Program
 
 Client = Literal["claude-code", "claude-desktop", "cursor", "vscode", "codex", "gemini"]
 

@@ -2,11 +2,28 @@
 
 from __future__ import annotations
 
-from opfold.runtime.context import Host
+import gc
+
+from opfold.runtime import Host
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
+
+
+class _Uncollected:
+    """Imports make many objects and no garbage, so spare the first call the collector's search through them."""
+
+    def __enter__(self) -> None:
+        self._pausing = gc.isenabled() and not gc.get_freeze_count()
+        if self._pausing:
+            gc.disable()
+
+    def __exit__(self, *_: object) -> None:
+        if self._pausing:
+            gc.freeze()
+            gc.unfreeze()  # which leaves them all in the oldest generation
+            gc.enable()
 
 
 def serve(
@@ -33,8 +50,9 @@ def serve(
     """
     given: dict[str, Any] = dict(locals())
     program = given.pop("terminal").program
-    from opfold.mcp import stdio
-    from opfold.mcp.settings import Settings
+    with _Uncollected():
+        from opfold.mcp import stdio
+        from opfold.mcp.settings import Settings
 
     if code := stdio.serve(program, Settings(program.about["serve"], given, {"yes": terminal.confirmed or None})):
         raise SystemExit(code)

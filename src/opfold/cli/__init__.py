@@ -1,1 +1,253 @@
-"""The command line: tokens, output, help and completion."""
+"""The command line: one command, from `argv` to its exit code.
+
+This holds what nearly every run needs. Rarer tokens, tables, help and errors each load their own module.
+"""
+
+from __future__ import annotations
+
+import sys
+
+from opfold.runtime import Host
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator, Mapping, Sequence
+    from typing import Any
+
+    from opfold.cli.progress import Bar
+    from opfold.cli.tokens import Line
+    from opfold.runtime import Program
+
+SERVE = "opfold:serve"
+
+
+class Answered(Exception):
+    """The run is over without a call: help, the version or completions were printed."""
+
+    def __init__(self, code: int = 0) -> None:
+        self.code = code
+
+
+class Terminal(Host):
+    surface = "cli"
+    formats = True
+    asks_again = True
+    abandoned = False
+    bar: Bar | None = None
+
+    def __init__(self, program: Program) -> None:
+        self.program = program
+
+    @property
+    def how_to_confirm(self) -> str:  # type: ignore[override]
+        flags = [flag for flag, role in self.program.about["flags"].items() if role == "yes"]
+        return f"Pass {flags[0]} to allow it." if flags else "Run it in a terminal."
+
+    @property
+    def cancelled(self) -> bool:  # type: ignore[override]
+        return self.abandoned
+
+    def capabilities(self) -> Mapping[str, Any]:
+        return {"elicitation": {}} if is_terminal(sys.stdin) and is_terminal(sys.stderr) else {}
+
+    def progress(self, done: float, total: float | None, message: str | None) -> None:
+        if self.bar is None:
+            from opfold.cli.progress import Bar
+
+            self.bar = Bar()
+        self.bar.show(done, total, message)
+
+    def end_progress(self) -> None:
+        bar, self.bar = self.bar, None
+        if bar is not None:
+            bar.close()
+
+    async def ask(self, requests: Mapping[str, Mapping[str, Any]], blocking: bool) -> Mapping[str, Any]:
+        if not self.capabilities():
+            return await super().ask(requests, blocking)
+        from opfold.cli.prompts import answer
+
+        self.end_progress()
+        return {key: answer(key, request) for key, request in requests.items()}
+
+
+def is_terminal(stream: Any) -> bool:
+    return stream is not None and bool(stream.isatty())
+
+
+def use_utf8() -> None:
+    """Whatever the locale or code page. Streams that a host put in place are the host's business."""
+    for stream, own in ((sys.stdout, sys.__stdout__), (sys.stderr, sys.__stderr__)):
+        if stream is own and own is not None and (own.encoding != "utf-8" or sys.platform == "win32"):
+            own.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+
+
+class Command:
+    """An operation's grammar, and its `call` once that is needed."""
+
+    call: Callable[[dict[str, Any], Terminal], Any]
+
+    def __init__(self, line: CommandLine, id: str, words: Sequence[str]) -> None:
+        self.id = id
+        self.words = words
+        self.grammar = line.program.command(id)
+        self.options: dict[str, tuple[str, str, Any]] = self.grammar["options"]
+        self.plain: list[str] = []  # the leading positionals that take one token each
+        positionals = self.grammar["positionals"]
+        for key, action, _ in positionals:
+            if action == "record" or (action != "value" and key == positionals[-1][0]):
+                break
+            self.plain.append(key)
+        self.count = len(self.plain)
+
+        def link_and_call(arguments: dict[str, Any], host: Terminal) -> Any:
+            check = line.program.precheck(id)
+            if check is not None:
+                check(arguments)
+            call = line.linked(id)
+            self.call = call
+            return call(arguments, host)
+
+        self.call = link_and_call
+
+
+class CommandLine:
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self.routes = program.routes
+        self.host = Terminal(program)
+
+    def run(self, argv: Sequence[str] | None = None) -> int:
+        """`main` as a whole process: also flush the output and clean up the app's services."""
+        code = self.main(argv)
+        try:
+            sys.stdout.flush()
+        except OSError as error:
+            code = self._failed(error, writing=True) or code
+        try:
+            self.program.close()
+        except BaseException as error:
+            code = self._failed(error) or code
+        return code
+
+    def main(self, argv: Sequence[str] | None = None) -> int:
+        if argv is None:
+            argv = sys.argv[1:]
+        command: Any = self.routes
+        line: Line | None = None
+        host = self.host
+        writing = False
+        try:
+            tokens = iter(argv)
+            for token in tokens:
+                command = command.get(token)
+                if type(command) is not dict:
+                    break
+            if type(command) is not Command:
+                command = None
+                command, tokens = self._route(argv)
+
+            arguments: dict[str, Any] = {}
+            position = 0
+            for token in tokens:
+                if not token or token[0] != "-":
+                    if position < command.count:
+                        arguments[command.plain[position]] = token
+                        position += 1
+                        continue
+                elif token in command.options:
+                    key, action, detail = command.options[token]
+                    if action == "switch":
+                        arguments[key] = detail
+                        continue
+                    value = next(tokens, None)
+                    if action == "value" and value and value[0] != "-":
+                        arguments[key] = value
+                    else:
+                        line = line or self._line(command, arguments)
+                        line.option(token, value)
+                    continue
+                line = line or self._line(command, arguments)
+                position = line.token(token, tokens, position)
+            if line is not None:
+                host = line.finish(position)
+
+            try:
+                _, data = command.call(arguments, host)
+            finally:
+                if host.bar is not None:
+                    host.end_progress()
+            writing = True
+            if host.formats and (
+                (type(data) is int and data.bit_length() < 999) or (type(data) is str and data.isprintable())
+            ):
+                sys.stdout.write(f"{data}\n")
+            elif data is not None or not (host.formats or command.id == SERVE):
+                import opfold.cli.output as output
+
+                output.show(data, as_json=not host.formats)
+            return 0
+        except Answered as answered:
+            return answered.code
+        except BaseException as error:
+            return self._failed(error, argv, command if type(command) is Command else None, line, writing)
+
+    def _failed(
+        self,
+        error: BaseException,
+        argv: Sequence[str] = (),
+        command: Command | None = None,
+        line: Line | None = None,
+        writing: bool = False,
+    ) -> int:
+        from opfold.cli.failures import report
+
+        return report(self, error, argv, command, line, writing)
+
+    def new_host(self) -> Terminal:
+        return Terminal(self.program)
+
+    def _line(self, command: Command, arguments: dict[str, Any]) -> Line:
+        import opfold.cli.tokens as tokens
+
+        return tokens.Line(self, command, arguments)
+
+    def _route(self, argv: Sequence[str]) -> tuple[Command, Iterator[str]]:
+        """Find the command, and remember it if these words can mean no other."""
+        flags = self.program.about["flags"]
+        words: list[str] = []
+        places = []
+        for index, token in enumerate(argv):
+            if token[:1] != "-":
+                words.append(token.lower().replace("_", "-"))
+                places.append(index)
+            elif flags.get(token.lower()) not in ("json", "yes", "help"):
+                break
+        commands = self.program.commands(words) if argv[:1] != ["__complete"] else {}
+        count = next((count for count in range(len(words), -1, -1) if " ".join(words[:count]) in commands), None)
+        name = " ".join(words[:count])
+        if count is None or commands[name] != SERVE:
+            use_utf8()  # which flushes; a server first moves what is still buffered to standard error
+        if count is None or list(argv[:1]) == ["--version"]:
+            from opfold.cli.groups import answer_without_command
+
+            raise Answered(answer_without_command(self, argv, words))
+        if commands[name] == SERVE and count == len(argv):
+            from opfold.builtin.serve import serve
+
+            serve(self.host)  # with no arguments to convert, a client need not wait for a converter to be generated
+            raise Answered
+        command = Command(self, commands[name], words[:count])
+        start = name + " "
+        if count and places[count - 1] == count - 1 and not any(each.startswith(start) for each in commands):
+            node = self.routes
+            for word in words[: count - 1]:
+                node = node.setdefault(word, {})
+            node[words[count - 1]] = command
+        return command, iter([token for index, token in enumerate(argv) if index not in places[:count]])
+
+    def linked(self, id: str) -> Callable[[dict[str, Any], Terminal], Any]:
+        operation = self.program.compiled(id)
+        if operation.is_async:
+            return lambda arguments, host: self.program.shared.loop().wait(operation.call(arguments, host))
+        return operation.call

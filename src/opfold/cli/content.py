@@ -6,7 +6,7 @@ import binascii
 import sys
 from typing import Any
 
-from opfold.cli.main import is_terminal
+from opfold.cli import is_terminal
 from opfold.cli.output import show
 
 

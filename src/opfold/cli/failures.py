@@ -16,9 +16,9 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import Any
 
-    from opfold.cli.main import Command, CommandLine
+    from opfold.cli import Command, CommandLine
     from opfold.cli.tokens import Line
-    from opfold.runtime.program import Program
+    from opfold.runtime import Program
 
 
 def unknown_option(program: Program, command: Command, flag: str, token: str) -> UsageError:

@@ -10,7 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
 
-    from opfold.cli.main import CommandLine
+    from opfold.cli import CommandLine
 
 
 def below(summaries: Mapping[str, str], words: Sequence[str]) -> dict[str, str]:

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping, Sequence
     from typing import Any
 
-    from opfold.runtime.program import Program
+    from opfold.runtime import Program
 
     Rows = list[tuple[str, str]]
 

@@ -7,9 +7,9 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, Future
 from typing import Any
 
-from opfold.cli.main import CommandLine, Terminal
+from opfold.cli import CommandLine, Terminal
+from opfold.runtime import Program
 from opfold.runtime.invoking import in_thread
-from opfold.runtime.program import Program
 
 
 class _Hosted(CommandLine):

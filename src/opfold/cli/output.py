@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 
-from opfold.cli.main import is_terminal
+from opfold.cli import is_terminal
 from opfold.cli.style import columns, paint, width
 from opfold.runtime.wording import encodable, inert, one_line
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 
-from opfold.cli.main import is_terminal
+from opfold.cli import is_terminal
 from opfold.runtime.wording import one_line
 
 

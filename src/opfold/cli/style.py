@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from opfold.cli.main import is_terminal
+from opfold.cli import is_terminal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

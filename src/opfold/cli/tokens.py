@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any
 
-    from opfold.cli.main import Command, CommandLine, Terminal
+    from opfold.cli import Command, CommandLine, Terminal
 
     Slot = tuple[str, str, Any]
 
@@ -133,8 +133,8 @@ class Line:
         elif value is not None:
             raise UsageError(f"{flag} takes no value.")
         elif role == "help":
+            from opfold.cli import Answered
             from opfold.cli.help import show_command
-            from opfold.cli.main import Answered
 
             show_command(self.owner.program, self.command.id, self.command.words)
             raise Answered

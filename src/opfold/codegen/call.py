@@ -2,24 +2,23 @@
 
 from __future__ import annotations
 
+from opfold.codegen import Lines, Unit, literal
 from opfold.codegen.converters import Converters
 from opfold.codegen.fields import call_of, local_names, read_fields, variable
-from opfold.codegen.source import Lines, literal
-from opfold.codegen.unit import Unit
 from opfold.model.types import ANY, STR, Items, alternatives, core, json_classes, walk
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
-    from opfold.model.operations import Operation
+    from opfold.model import Operation
     from opfold.model.types import Field, Type
 
 LINK = "def link(program: Any) -> Any"
 
 
 def result_shape(result: Type | None) -> str:
-    """`runtime.program.Compiled` describes the shapes."""
+    """`runtime.Compiled` describes the shapes."""
     if result is None or core(result) is ANY:
         return "untyped"
     if getattr(result, "base", result) is STR:
@@ -63,7 +62,7 @@ def operation_unit(operation: Operation) -> Unit:
     arguments, results = Converters(unit, "to"), Converters(unit, "from")
     request, is_async = operation.request, operation.awaits == "always"
     result = operation.result or ANY
-    unit.body.add(f"encode = {unit.use('program', 'checked')}({results.of(result)})")
+    unit.body.add(f"encode = {unit.use('', 'checked')}({results.of(result)})")
 
     out = Lines()
     names = local_names([*request.fields, *(operation.handler.fields if operation.handler else ())])
@@ -102,7 +101,7 @@ def operation_unit(operation: Operation) -> Unit:
         choices=_choices(operation),
         completers=operation.completers,
     )
-    unit.body.add(f"return {unit.use('program', 'Compiled')}({literal(operation.names.id)}, call, encode{settings})")
+    unit.body.add(f"return {unit.use('', 'Compiled')}({literal(operation.names.id)}, call, encode{settings})")
     return unit
 
 

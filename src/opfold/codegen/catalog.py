@@ -10,7 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from opfold.model.operations import Operation
+    from opfold.model import Operation
 
 _HINTS = {
     "read_only": "readOnlyHint",

@@ -8,7 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from opfold.model.operations import Operation
+    from opfold.model import Operation
     from opfold.model.types import Field, Type
 
     Slot = tuple[str, str, Any]

@@ -6,7 +6,7 @@ or is composed from them.
 
 from __future__ import annotations
 
-from opfold.codegen.source import literal, sequence
+from opfold.codegen import literal, sequence
 from opfold.model import Ref
 from opfold.model.types import (
     BOOL,
@@ -32,7 +32,7 @@ from opfold.model.types import (
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from opfold.codegen.unit import Unit
+    from opfold.codegen import Unit
 
 _MODULES = {"any": "anything", "content": "content"} | dict.fromkeys(("str", "int", "float", "bool", "none"), "scalars")
 _CLASSES = {str: "str", int: "int", float: "float", bool: "bool", list: "list", dict: "dict", type(None): "type(None)"}

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from opfold.codegen.source import Lines, Names, keyword, literal
-from opfold.codegen.unit import LOCAL
+from opfold.codegen import LOCAL, Lines, Names, keyword, literal
 from opfold.model.types import ANY, Link, json_classes, walk
 
 TYPE_CHECKING = False

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
+from opfold.codegen import Unit, literal
 from opfold.codegen.call import LINK
 from opfold.codegen.converters import Converters
 from opfold.codegen.phrases import as_text
 from opfold.codegen.schema import Schemas
-from opfold.codegen.source import literal
-from opfold.codegen.unit import Unit
 from opfold.model.types import Field, Record, Type, core, not_null
 
 _KEYWORDS = ("type", "description", "default", "enum", "minLength", "maxLength", "minimum", "maximum")

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any
 
-    from opfold.model.operations import Operation
+    from opfold.model import Operation
     from opfold.model.types import Field, Type
 
 

@@ -2,8 +2,7 @@
 
 from collections.abc import Mapping
 
-from opfold.codegen.source import literal, spread
-from opfold.codegen.unit import HEADER, PREAMBLE
+from opfold.codegen import HEADER, PREAMBLE, literal, spread
 
 _ENTRY_POINTS = '''
 
@@ -35,7 +34,7 @@ def table_module(title: str, values: Mapping[str, object], imports: str = "") ->
 
 
 def registry_module(title: str, values: Mapping[str, object]) -> str:
-    return table_module(title, values, "from opfold.loader.written import asgi_app, run") + _ENTRY_POINTS
+    return table_module(title, values, "from opfold.written import asgi_app, run") + _ENTRY_POINTS
 
 
 def main_module(title: str) -> str:

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
+from opfold.codegen import Lines, Unit, literal, sequence
 from opfold.codegen.call import LINK, drains, options
 from opfold.codegen.converters import Converters
 from opfold.codegen.fields import call_of, local_names, variable
-from opfold.codegen.source import Lines, literal, sequence
-from opfold.codegen.unit import Unit
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
-    from opfold.model.operations import Operation, Service
+    from opfold.model import Operation, Service
     from opfold.model.types import Field
 
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from opfold.codegen import Lines, attribute, literal
 from opfold.codegen.fields import call_of, convert_field, local_names, read_fields
-from opfold.codegen.source import Lines, attribute, literal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

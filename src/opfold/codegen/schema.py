@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from opfold.codegen import Names
 from opfold.codegen.phrases import as_text, limit_phrase
-from opfold.codegen.source import Names
 from opfold.model import Ref
 from opfold.model.types import (
     STR,

@@ -4,10 +4,9 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from opfold.codegen.source import is_plain_name, literal
-from opfold.codegen.unit import Unit
-from opfold.definition.app import App
-from opfold.runtime.program import reach
+from opfold.codegen import Unit, is_plain_name, literal
+from opfold.definition import App
+from opfold.runtime import reach
 
 _OPTIONS = ("formatter", "parse", "dump")
 
@@ -57,7 +56,7 @@ def bindings(unit: Unit, id: str) -> tuple[list[str], bool]:
         if module == "builtins":
             return name
         if not all(map(is_plain_name, [*module.split("."), name])):
-            return f"{unit.use('program', 'reach')}(__import__({literal(module)}, fromlist=['_']), {literal(name)})"
+            return f"{unit.use('', 'reach')}(__import__({literal(module)}, fromlist=['_']), {literal(name)})"
         if (module, name) not in imports:
             imports[module, name] = wanted or unit.name(name)
         return imports[module, name]
@@ -70,7 +69,7 @@ def bindings(unit: Unit, id: str) -> tuple[list[str], bool]:
             module, (first, *steps) = found
             expression = imported(module, first, None if steps else local)
             if steps:
-                expression = f"{unit.use('program', 'reach')}({expression}, {', '.join(map(literal, steps))})"
+                expression = f"{unit.use('', 'reach')}({expression}, {', '.join(map(literal, steps))})"
         elif place := next(_on_an_app(ref.value), None):
             expression = place[2].format(imported(*place[:2]))
         else:

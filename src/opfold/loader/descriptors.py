@@ -12,12 +12,12 @@ from opfold.codegen.call import result_shape
 from opfold.codegen.catalog import entry, input_schema, output_schema
 from opfold.codegen.manual import variables
 from opfold.codegen.schema import Schemas
-from opfold.model.operations import Operation
+from opfold.model import Operation
 from opfold.model.types import Field
 from opfold.runtime.results import tool_result
 
 if TYPE_CHECKING:
-    from opfold.loader.memory import InMemory
+    from opfold.loader import InMemory
 
 
 @dataclass(frozen=True)

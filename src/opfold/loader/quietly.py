@@ -9,7 +9,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from opfold.definition.app import App
+    from opfold.definition import App
 
 
 def load_app(target: str, argv: Sequence[str] | None) -> App:

@@ -6,7 +6,7 @@ import sysconfig
 from collections.abc import Iterable
 from pathlib import Path
 
-from opfold.loader.written import fingerprint, folders_of
+from opfold.written import fingerprint, folders_of
 
 # Their classes are bases of the author's records, and say nothing about the fields.
 _LIBRARIES = {
@@ -34,7 +34,7 @@ def _is_installed(file: str) -> bool:
 
 def sources(
     defining: Iterable[str], used: Iterable[object], imported: Iterable[str], package: str
-) -> dict[str, dict[str, int]]:
+) -> dict[str, dict[str, str]]:
     """Fingerprints by top-level module and file.
 
     They cover every loaded module of the packages that hold definitions, the modules of the classes that are `used`,
@@ -43,7 +43,7 @@ def sources(
     own = set(map(_top, defining)) - _LIBRARIES
     classes = {base.__module__ for each in used if isinstance(each, type) for base in each.__mro__}
     imported = set(imported)
-    found: dict[str, dict[str, int]] = {}
+    found: dict[str, dict[str, str]] = {}
     for name, module in sorted(sys.modules.copy().items()):
         file = vars(module).get("__file__") if hasattr(module, "__dict__") else None
         if not isinstance(file, str) or _top(name) in _LIBRARIES or Path(file).resolve().is_relative_to(package):

@@ -7,15 +7,13 @@ from pathlib import Path
 
 from opfold.analysis.check import check
 from opfold.analysis.locating import locate
-from opfold.codegen import package
+from opfold.codegen import MARK, Names, package
 from opfold.codegen.call import add_checker, operation_unit
-from opfold.codegen.source import Names
-from opfold.codegen.unit import MARK
+from opfold.loader import InMemory
 from opfold.loader.bindings import bindings
-from opfold.loader.memory import InMemory
 from opfold.loader.sources import sources
+from opfold.runtime import FORMAT
 from opfold.runtime.errors import DefinitionError, OperationError
-from opfold.runtime.program import FORMAT
 
 
 @dataclass

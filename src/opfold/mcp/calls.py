@@ -8,10 +8,9 @@ from _thread import allocate_lock
 from time import monotonic
 
 from opfold.mcp.protocol import CAPABILITIES, LOG_LEVEL, notification
-from opfold.runtime.context import LEVELS, Host
+from opfold.runtime import LEVELS, Host
 from opfold.runtime.errors import DefinitionError, OperationError, Suspended
-from opfold.runtime.jsontext import dumps
-from opfold.runtime.results import content_blocks, data_members, is_content
+from opfold.runtime.results import content_blocks, data_result, is_content
 from opfold.runtime.wording import inert
 
 TYPE_CHECKING = False
@@ -19,13 +18,13 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
     from typing import Any
 
-    from opfold.mcp.core import Server
+    from opfold.mcp import Server
     from opfold.mcp.peer import Peer
     from opfold.mcp.protocol import Fault, Revision
     from opfold.mcp.questions import Questions
+    from opfold.runtime import Compiled
     from opfold.runtime.context import Caller
     from opfold.runtime.errors import TimedOut
-    from opfold.runtime.program import Compiled
 
 _FREE_REPORTS = 100  # after these, progress is sent at most twenty times a second
 _verdict = allocate_lock()  # decides between committing a call, and cancelling it or timing it out
@@ -54,13 +53,10 @@ class Call(Host):
     method = "tools/call"
     surface = "mcp"
     how_to_confirm = "Use a client that supports elicitation, or start the server with `mcp serve --yes`."
-    queued = 0.0  # for the driver: when it began to wait
-    muted = False  # nothing more may be sent for it
     interrupt: Callable[[], object] | None = None  # stops what it is waiting for
     questions: Questions | None = None
     _settled = False
     _answered = False
-    _stop_timer: Callable[[], None] | None = None
     _reports = 0
     _last_done = float("-inf")
     _last_time = 0.0
@@ -84,21 +80,22 @@ class Call(Host):
         self.meta = meta
         self.operation = operation
         self.arguments = arguments
+        self.muted = False  # nothing more may be sent for it
+        self.queued = 0.0  # for the driver: when it began to wait
+        self._stop_timer: Callable[[], None] | None = None
+        if revision.is_modern and ("requestState" in params or "inputResponses" in params):
+            self._questions()  # bad state is a protocol error, found before anything runs
+        peer.session.calls.add(self)
 
     # For the core and the drivers
-
-    def begin(self) -> None:
-        if self.revision.is_modern and ("requestState" in self.params or "inputResponses" in self.params):
-            self._questions()  # bad state is a protocol error, found before anything runs
-        self.peer.session.calls.add(self)
-        self.peer.start(self)
 
     def run(self) -> None:
         """Run a sync operation on this thread, and reply."""
         response = None
         if not self.cancelled:
             try:
-                response = self.result(*self.operation.call(self.arguments, self))
+                result, data = self.operation.call(self.arguments, self)
+                response = self.result(result, data)
             except BaseException as error:
                 self._fail(error)
                 return
@@ -129,13 +126,16 @@ class Call(Host):
         self.finish(fault.response(self.id))
 
     def finish(self, response: bytes | None) -> None:
-        if self._stop_timer is not None:
-            self.settle()
-            self._stop_timer()
-        muted, self.muted = self.muted, True
         try:
-            if not self._answered:
-                self.peer.reply(None if muted else response)
+            if self._stop_timer is not None:
+                self.settle()
+                self._stop_timer()
+                if self._answered:
+                    return
+            if self.muted:
+                response = None
+            self.muted = True
+            self.peer.reply(response)
         finally:
             self.peer.session.calls.discard(self)
 
@@ -164,7 +164,7 @@ class Call(Host):
         if shape in ("content", "untyped") and is_content(shape, data):
             blocks = [revision.block(block.get("content", block)) for block in content_blocks(data)]
             return revision.response(self.id, {"content": blocks})
-        return revision.template % (dumps(self.id), data_members(shape, result, data, revision.structured))
+        return data_result(self.id, shape, result, data, revision.structured, revision.tail)
 
     def failure(self, error: BaseException, message: str) -> bytes:
         return self.revision.response(self.id, {"content": [{"type": "text", "text": message}], "isError": True})

@@ -5,19 +5,19 @@ from __future__ import annotations
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
+from opfold.mcp import object_param, text_param
 from opfold.mcp.calls import Call
-from opfold.mcp.core import object_param, text_param
 from opfold.mcp.protocol import INTERNAL_ERROR, INVALID_PARAMS, Fault, Revision
+from opfold.runtime import Compiled
 from opfold.runtime.content import Block
 from opfold.runtime.errors import UsageError
 from opfold.runtime.jsontext import dumps
-from opfold.runtime.program import Compiled
 from opfold.runtime.results import content_blocks
 from opfold.runtime.uris import Template
 from opfold.runtime.wording import shorten
 
 if TYPE_CHECKING:
-    from opfold.mcp.core import Server
+    from opfold.mcp import Server
     from opfold.mcp.peer import Peer
 
 _template = lru_cache(maxsize=None)(Template)

@@ -26,13 +26,12 @@ class Framer:
 
     def feed(self, chunk: bytes) -> None:
         """An empty chunk is the end of input."""
-        *whole, rest = chunk.split(b"\n") if chunk else (b"", b"")
+        whole = chunk.split(b"\n") if chunk else [b"", b""]
+        rest = whole.pop()
         for line in whole:
             if self._size or len(line) > self._limit:
                 line = self._completed(line)
-            if line[:1] != b"{":
-                line = line.removeprefix(_BOM).strip(b" \t\r")
-            if line:
+            if line and (line[0] == 0x7B or (line := line.removeprefix(_BOM).strip(b" \t\r"))):
                 self.lines.append(line)
         if rest:
             self._hold(rest)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from opfold.runtime.jsontext import dumps
+from opfold.runtime.results import HEAD
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -74,14 +75,17 @@ class Revision:
         self._unknown_blocks = {"audio"} if date < "2025-03-26" else set()
         self._unknown_blocks |= {"resource_link"} if date < "2025-06-18" else set()
         stamp = b"," + dumps(self._stamped({}))[1:-1] if self.is_modern else b""
-        self.template = b'{"jsonrpc":"2.0","id":%b,"result":{%b' + stamp.replace(b"%", b"%%") + b"}}"
-        """Takes the encoded id, and the result's members as JSON text."""
+        self.tail = stamp + b"}}"  # what follows a result's own members
 
     def _stamped(self, result: Mapping[str, Any]) -> Mapping[str, Any]:
         return {"resultType": "complete", **result, "_meta": {SERVER_INFO: self._identity, **result.get("_meta", {})}}
 
     def response(self, id: Any, result: Mapping[str, Any]) -> bytes:
         return dumps({"jsonrpc": "2.0", "id": id, "result": self._stamped(result) if self.is_modern else result})
+
+    def response_with(self, id: Any, members: bytes) -> bytes:
+        """`response`, for a result whose members are JSON text already."""
+        return b"".join((HEAD, dumps(id), b',"result":{', members, self.tail))
 
     def cacheable(self, seconds: float) -> dict[str, Any]:
         return {"ttlMs": int(seconds * 1000), "cacheScope": "private"} if self.is_modern else {}

@@ -12,8 +12,8 @@ from _thread import allocate_lock, start_new_thread
 from collections import deque
 from time import monotonic, sleep
 
+from opfold.mcp import Server
 from opfold.mcp.calls import log
-from opfold.mcp.core import Server
 from opfold.mcp.ending import Ending, Stop
 from opfold.mcp.framing import Framer
 from opfold.mcp.peer import Peer, Session
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
     from opfold.mcp.calls import Call
     from opfold.mcp.settings import Settings
-    from opfold.runtime.program import Program
+    from opfold.runtime import Program
 
 _TICK = 0.02
 _CHUNK = 1 << 16
@@ -65,6 +65,7 @@ class Stdio(Peer):
             while not self._ended or self.session.calls:
                 if not queue:
                     self._read()
+                if not queue:
                     continue
                 self._shifts += 1
                 turn.release()
@@ -165,12 +166,14 @@ class Stdio(Peer):
         if self._verbose:
             log(f"sent {response.decode()}")
         data: bytes | memoryview = response + b"\n"
+        self._writing.acquire()
         try:
-            with self._writing:
-                while (written := os.write(self._sink, data)) < len(data):
-                    data = memoryview(data)[written:]
+            while (written := os.write(self._sink, data)) < len(data):
+                data = memoryview(data)[written:]
         except OSError:
             self.ending.stop(0)
+        finally:
+            self._writing.release()
 
     def send(self, message: bytes) -> None:
         self.reply(message)

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any
 
-    from opfold.model.operations import Service
+    from opfold.model import Service
 
 
 class Type(Frozen):

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
     from typing import Any
 
-    from opfold.runtime.context import Host
+    from opfold.runtime import Host
 
 CONFIRMATION = "opfold_confirm"
 ELICIT = "elicitation/create"

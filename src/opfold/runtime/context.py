@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import sys
 from time import monotonic
 
-from opfold.runtime.errors import ABSENT, Cancelled, TimedOut, Unavailable
+from opfold.runtime import LEVELS, Host
+from opfold.runtime.errors import ABSENT, Cancelled
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from asyncio import AbstractEventLoop
     from collections.abc import Coroutine, Iterable, Mapping
     from typing import Any, Literal, TypeVar, overload
 
@@ -19,8 +18,6 @@ if TYPE_CHECKING:
     T = TypeVar("T")
     Level = Literal["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"]
     Requests = Mapping[str, Mapping[str, Any]]
-
-LEVELS = ("debug", "info", "notice", "warning", "error", "critical", "alert", "emergency")
 
 
 def drive(steps: Coroutine[Any, Any, T]) -> T:
@@ -43,42 +40,6 @@ class Caller:
         self.subject = subject
         self.scopes = frozenset(scopes)
         self.claims: Mapping[str, Any] = claims or {}
-
-
-class Host:
-    """A surface's side of a call. The defaults are those of a caller that offers nothing."""
-
-    surface = "python"
-    state: Any = None
-    caller: Caller | None = None
-    loop: AbstractEventLoop | None = None  # where a sync call's async services run, if not on the shared loop
-    confirmed = False
-    asks_again = False  # whether a bad answer is asked for again, and not a failure
-    formats = False  # whether the caller wants a formatter's text
-    how_to_confirm = "Pass confirmed=True to allow it."
-    cancelled = False
-
-    def capabilities(self) -> Mapping[str, Any]:
-        return {}
-
-    def progress(self, done: float, total: float | None, message: str | None) -> None:
-        pass
-
-    def log(self, level: str, message: str) -> None:
-        if level != "debug":
-            from opfold.runtime.wording import inert
-
-            print(f"{level}: {inert(message)}", file=sys.stderr)
-
-    def limit(self, seconds: float, error: TimedOut) -> None:
-        """A sync call with a timeout starts. A host that can answer while it still runs does so with `error`."""
-
-    def settle(self) -> None:
-        """The outcome is about to be committed: from now on, neither cancel the call nor time it out."""
-
-    async def ask(self, requests: Requests, blocking: bool) -> Mapping[str, Any]:
-        """Answer MCP client requests by key. With `blocking`, wait without suspending."""
-        raise Unavailable("This operation has a question, and there is nobody to ask.")
 
 
 class Context:

@@ -13,9 +13,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
     from typing import Any
 
+    from opfold.runtime import Host, Program
     from opfold.runtime.asking import Form
-    from opfold.runtime.context import Host
-    from opfold.runtime.program import Program
 
 _ReadOnly: Any = type(type.__dict__)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from _thread import get_ident
 
-from opfold.runtime.context import Host
+from opfold.runtime import Host
 from opfold.runtime.errors import Cancelled, UsageError
 
 TYPE_CHECKING = False
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
     from typing import Any, Protocol
 
-    from opfold.runtime.program import Compiled, Program
+    from opfold.runtime import Compiled, Program
 
     class Flag(Protocol):
         def is_set(self) -> bool: ...

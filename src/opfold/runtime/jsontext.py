@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from array import array
 from itertools import accumulate
 
 import msgspec
@@ -43,7 +42,7 @@ def _number(text: str) -> float:
 
 _decode = msgspec.json.Decoder().decode
 _decode_exactly = msgspec.json.Decoder(float_hook=_number).decode
-_encode = msgspec.json.Encoder().encode
+encode = msgspec.json.Encoder().encode  # `dumps` without its mending
 
 
 def _check_depth(text: bytes, limit: int) -> None:
@@ -54,7 +53,7 @@ def _check_depth(text: bytes, limit: int) -> None:
     # Block by block, so that memory stays bounded and a deep start is refused at once.
     for start in range(0, len(marks), _BLOCK):
         parts = marks[start : start + _BLOCK].split(b'"')
-        depths = list(accumulate(array("b", b"".join(parts[quoted::2])), initial=depth))
+        depths = list(accumulate(memoryview(b"".join(parts[quoted::2])).cast("b"), initial=depth))
         if max(depths) > limit:
             raise TooDeep(f"JSON is nested more than {limit} levels deep")
         depth, quoted = depths[-1], (quoted + len(parts) - 1) % 2
@@ -78,9 +77,9 @@ def loads(text: bytes, max_depth: int = MAX_DEPTH, exact: bool = False) -> Any:
 def dumps(data: Any) -> bytes:
     """Encode JSON data as compact UTF-8."""
     try:
-        return _encode(data)
+        return encode(data)
     except ValueError:
-        return _encode(_mended(data))
+        return encode(_mended(data))
 
 
 def _mended(data: Any) -> Any:

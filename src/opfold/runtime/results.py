@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from opfold.runtime.jsontext import dumps
+from opfold.runtime.jsontext import dumps, encode
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_HEAD = b'"content":[{"type":"text","text":'
+HEAD = b'{"jsonrpc":"2.0","id":'
+_TEXT = b',"result":{"content":[{"type":"text","text":'
 
 
 def content_blocks(data: Any) -> list[Any]:
@@ -30,20 +31,21 @@ def is_content(shape: str, data: Any) -> bool:
     return shape == "content"
 
 
-def data_members(shape: str, result: Any, data: Any, structured: bool) -> bytes:
-    """The members of a tool result that is not content, as JSON text. The data is encoded once and used twice."""
-    text = dumps(data)
+def data_result(id: Any, shape: str, result: Any, data: Any, structured: bool, tail: bytes) -> bytes:
+    """A response whose result is not content. `tail` closes it. The data is encoded only once."""
+    try:
+        text = encode(data)
+    except ValueError:
+        text = dumps(data)
     if type(data) is str and (result is data or shape == "text"):
-        if shape != "value":
-            return b"%b%b}]" % (_HEAD, text)
-        quoted = text
+        quoted, structured = text, structured and shape == "value"
     else:
-        quoted = b'"%b"' % text if type(data) is int else dumps(text.decode())
+        quoted = b'"' + text + b'"' if type(data) is int else encode(text.decode())
     if not structured:
-        return b"%b%b}]" % (_HEAD, quoted)
+        return b"".join((HEAD, encode(id), _TEXT, quoted, b"}]", tail))
     if shape == "object":
-        return b'%b%b}],"structuredContent":%b' % (_HEAD, quoted, text)
-    return b'%b%b}],"structuredContent":{"result":%b}' % (_HEAD, quoted, text)
+        return b"".join((HEAD, encode(id), _TEXT, quoted, b'}],"structuredContent":', text, tail))
+    return b"".join((HEAD, encode(id), _TEXT, quoted, b'}],"structuredContent":{"result":', text, b"}", tail))
 
 
 def tool_result(shape: str, result: Any, data: Any) -> dict[str, Any]:
@@ -51,4 +53,4 @@ def tool_result(shape: str, result: Any, data: Any) -> dict[str, Any]:
 
     if is_content(shape, data):
         return {"content": content_blocks(data)}
-    return msgspec.json.decode(b"{%b}" % data_members(shape, result, data, True))  # type: ignore[no-any-return]
+    return msgspec.json.decode(data_result(0, shape, result, data, True, b"}}"))["result"]  # type: ignore[no-any-return]

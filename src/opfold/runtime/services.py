@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Coroutine
     from typing import Any
 
-    from opfold.runtime.context import Host
+    from opfold.runtime import Host
     from opfold.runtime.shared import Shared
 
 

@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from opfold.mcp import Server
 from opfold.mcp.calls import Call
-from opfold.mcp.core import Server
 from opfold.mcp.peer import Peer, Session
 from opfold.mcp.protocol import CAPABILITIES, LOG_LEVEL, MODERN, VERSION
 from opfold.mcp.settings import Settings

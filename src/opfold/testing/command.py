@@ -11,9 +11,9 @@ from typing import Any
 from unittest import mock
 
 from opfold import App
-from opfold.cli.main import CommandLine
-from opfold.loader.written import open_package
-from opfold.runtime.program import Program
+from opfold.cli import CommandLine
+from opfold.runtime import Program
+from opfold.written import open_package
 
 Subject = App | ModuleType
 """An app, or the package that `opfold generate` wrote for one."""

@@ -4,31 +4,36 @@ from __future__ import annotations
 
 import os
 import sys
+from _imp import source_hash  # the hash of checked .pyc files; zlib or hashlib would have to be loaded
 
-from opfold.definition.app import waiting_for_app
-from opfold.runtime.program import FORMAT, Compiled, Program
-from opfold.runtime.shared import Shared
+from opfold.definition import waiting_for_app
+from opfold.runtime import FORMAT, Compiled, Program
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping, Sequence
     from typing import Any
 
+    from opfold.cli import CommandLine
+    from opfold.runtime import Data
     from opfold.runtime.asking import Form
-    from opfold.runtime.program import Data
     from opfold.runtime.services import Provider
+    from opfold.runtime.shared import Shared
 
 _BINARY = getattr(os, "O_BINARY", 0)
 _opened: dict[str, Program] = {}
+_command_lines: dict[str, CommandLine] = {}
 
 
 # Written packages of every format call these two, so their signatures never change.
 
 
 def run(package: str, argv: Sequence[str] | None) -> int:
-    from opfold.cli.main import CommandLine
+    if package not in _command_lines:
+        from opfold.cli import CommandLine
 
-    return CommandLine(open_package(package, sys.argv[1:] if argv is None else argv)).run(argv)
+        _command_lines[package] = CommandLine(open_package(package, sys.argv[1:] if argv is None else argv))
+    return _command_lines[package].run(argv)
 
 
 def asgi_app(package: str, settings: Mapping[str, Any]) -> Any:
@@ -59,10 +64,8 @@ def open_package(package: str, argv: Sequence[str] | None = None) -> Program:
     return _opened[package]
 
 
-def fingerprint(path: str) -> int | None:
+def fingerprint(path: str) -> str | None:
     """By content and whatever the line endings, so that it survives a checkout and an install."""
-    from zlib import crc32
-
     try:
         descriptor = os.open(path, os.O_RDONLY | _BINARY)
     except OSError:
@@ -73,7 +76,7 @@ def fingerprint(path: str) -> int | None:
             content += chunk
     finally:
         os.close(descriptor)
-    return crc32(content.replace(b"\r\n", b"\n") if b"\r" in content else content)
+    return source_hash(0, content.replace(b"\r\n", b"\n") if b"\r" in content else content).hex()
 
 
 def folders_of(top: str) -> list[str]:
@@ -86,7 +89,7 @@ def folders_of(top: str) -> list[str]:
     return list(spec.submodule_search_locations or ()) or [os.path.dirname(spec.origin or "")]
 
 
-def changed_source(sources: Mapping[str, Mapping[str, int]]) -> str | None:
+def changed_source(sources: Mapping[str, Mapping[str, str]]) -> str | None:
     for top, files in sources.items():
         folders = folders_of(top)
         for name, known in files.items():
@@ -103,10 +106,18 @@ class Written(Program):
         super().__init__()
         self._tables = tables
         self.about = tables.ABOUT
-        module, _, attribute = tables.APP.partition(":")
-        app = getattr(sys.modules.get(module), attribute, None)
-        # The app, whenever it is imported, must use the same services and threads as this does.
-        self.shared = waiting_for_app.setdefault((module, attribute), Shared()) if app is None else app._shared
+        self._shared: Shared | None = None
+
+    @property
+    def shared(self) -> Shared:
+        if self._shared is None:
+            from opfold.runtime.shared import Shared
+
+            module, _, attribute = self._tables.APP.partition(":")
+            app = getattr(sys.modules.get(module), attribute, None)
+            # The app, whenever it is imported, must use the same services and threads as this does.
+            self._shared = waiting_for_app.setdefault((module, attribute), Shared()) if app is None else app._shared
+        return self._shared
 
     def _import(self, name: str) -> Any:
         name = f"{self._tables.__name__}.{name}"
