@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import sys
-
 from opfold.runtime.errors import BadArguments, Invalid, UsageError, expected
 
 TYPE_CHECKING = False
@@ -194,7 +192,9 @@ class Line:
         if self.extra:
             self._place_extra(position)
         if self.json_file is not None:
-            given = _read_arguments(self.json_file)
+            from opfold.runtime.jsonfile import read_object
+
+            given = read_object(self.json_file)
             self.from_json = given.keys() - self.arguments.keys()
             self.arguments.update(_merged(given, self.arguments))
         return self.host
@@ -228,29 +228,3 @@ def _merged(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
         if isinstance(under[key], dict) and isinstance(over[key], dict):
             merged[key] = _merged(under[key], over[key])
     return merged
-
-
-def _read_arguments(file: str) -> dict[str, Any]:
-    from json import detect_encoding
-
-    from opfold.runtime.jsontext import loads
-
-    source = "standard input" if file == "-" else file
-    try:
-        if file == "-":
-            data = getattr(sys.stdin, "buffer", sys.stdin).read()
-        else:
-            with open(file, "rb") as stream:
-                data = stream.read()
-        text = data if isinstance(data, str) else data.decode(detect_encoding(data))
-        arguments = loads(text.encode(), exact=True)
-    except OSError as error:
-        hint = "Give a file's name, or - for standard input." if file.lstrip()[:1] == "{" else None
-        raise UsageError(f"Cannot read {source}: {error.strerror}.", hint) from None
-    except UnicodeError:
-        raise UsageError(f"{source} is not Unicode text.", "Save it as UTF-8.") from None
-    except ValueError as error:
-        raise UsageError(f"{source} is not valid JSON: {error}.") from None
-    if not isinstance(arguments, dict):
-        raise UsageError(f"{source} must hold one JSON object of arguments.")
-    return arguments

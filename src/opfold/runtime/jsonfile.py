@@ -1,0 +1,32 @@
+"""A JSON file that a user names, as any editor or shell saved it."""
+
+import sys
+from json import detect_encoding
+from typing import Any
+
+from opfold.runtime.errors import UsageError
+from opfold.runtime.jsontext import MAX_DEPTH, loads
+
+
+def read_object(file: str, max_depth: int = MAX_DEPTH) -> dict[str, Any]:
+    """`-` is standard input. Raises UsageError with the cause."""
+    source = "standard input" if file == "-" else file
+    try:
+        if file == "-":
+            data = getattr(sys.stdin, "buffer", sys.stdin).read()
+        else:
+            with open(file, "rb") as stream:
+                data = stream.read()
+        text = data if isinstance(data, str) else data.decode(detect_encoding(data))
+        found = loads(text.encode(), max_depth, exact=True)
+    except OSError as error:
+        if file.lstrip()[:1] == "{":  # which may hold a secret, so it is not repeated
+            raise UsageError("Expected a file, got JSON.", "Give a file's name, or - for standard input.") from None
+        raise UsageError(f"Cannot read {source}: {error.strerror}.") from None
+    except UnicodeError:
+        raise UsageError(f"{source} is not Unicode text.", "Save it as UTF-8.") from None
+    except ValueError as error:
+        raise UsageError(f"{source} is not valid JSON: {error}.") from None
+    if not isinstance(found, dict):
+        raise UsageError(f"{source} must hold one JSON object.")
+    return found
