@@ -1,0 +1,1 @@
+"""Handing a tool to someone: executables, bundles, wheels and new projects."""

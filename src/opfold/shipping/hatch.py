@@ -1,0 +1,57 @@
+"""The hatchling build hook, `[tool.hatch.build.hooks.opfold]`: every wheel carries fresh generated code."""
+
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+from hatchling.plugin import hookimpl
+
+_EXAMPLES = {"app": "mytool.operations:app", "package": "mytool._generated"}
+
+
+class OpfoldHook(BuildHookInterface[Any, Any]):
+    PLUGIN_NAME = "opfold"
+
+    def dependencies(self) -> list[str]:
+        """Generating imports the app, and so whatever the app needs."""
+        return list(self.metadata.core.dependencies) if self.target_name == "wheel" else []
+
+    def initialize(self, version: str, build_data: dict[str, Any]) -> None:
+        if self.target_name != "wheel":
+            return
+        app, package = self._setting("app"), self._setting("package").split(".")
+        root = self._import_root(app)
+        folder = root.joinpath(*package)
+        # In a process of its own, as `opfold generate` must see the app's imports happen.
+        command = [sys.executable, "-B", "-P", "-m", "opfold", "generate", app, "--out", str(folder)]
+        done = subprocess.run(command, cwd=root, input=b"", capture_output=True)
+        if done.returncode:
+            self.app.abort(f"Opfold could not generate {app}:\n{done.stderr.decode(errors='replace')}")
+        if version != "editable":  # which imports from the tree
+            for file in folder.glob("*.py"):  # by force, since the folder is usually in .gitignore
+                build_data["force_include"][str(file)] = "/".join([*package, file.name])
+
+    def _setting(self, key: str) -> str:
+        value = self.config.get(key)
+        name = (value.partition(":")[0] if key == "app" else value) if isinstance(value, str) else ""
+        if not all(part.isidentifier() for part in name.split(".")):
+            self.app.abort(f'[tool.hatch.build.hooks.opfold] needs a line such as: {key} = "{_EXAMPLES[key]}"')
+        return str(value)
+
+    def _import_root(self, app: str) -> Path:
+        """The folder of the tree that becomes the top of the wheel."""
+        module = app.partition(":")[0]
+        roots = [Path(self.root, source) for source in (*self.build_config.sources, "", "src")]
+        for root in roots:
+            path = root.joinpath(*module.split("."))
+            if (path / "__init__.py").is_file() or path.with_suffix(".py").is_file():
+                return root
+        self.app.abort(f"[tool.hatch.build.hooks.opfold] names the app {app}, and this project has no module {module}.")
+        raise AssertionError("abort does not return")
+
+
+@hookimpl
+def hatch_register_build_hook() -> type[OpfoldHook]:
+    return OpfoldHook
