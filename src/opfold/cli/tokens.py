@@ -64,7 +64,7 @@ class Line:
         """Take a token that is not an exact flag. Gives how many plain positionals are now filled."""
         if token == "--":
             values = list(tokens)
-        elif is_value(token) and token[:2] not in self.command.options:
+        elif is_value(token) and not all("-" + letter in self.command.options for letter in token[1:] or "?"):
             values = [token]
         elif token[1] == "-":
             flag, has_value, value = token.partition("=")
