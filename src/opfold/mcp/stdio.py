@@ -136,7 +136,10 @@ class Stdio(Peer):
             if self._turn.acquire(False):
                 try:
                     while not (self._wanted or self._ended or self.ending.stopping):
-                        self._read()
+                        if is_broken(self._sink, None if self._framer.lines else self._source):
+                            self.ending.stop(0)
+                        else:
+                            self._read()
                 finally:
                     self._turn.release()
                 continue

@@ -39,12 +39,18 @@ def release() -> None:
     _private.clear()
 
 
-def is_broken(descriptor: int) -> bool:
-    """Whether the other end of this pipe or socket has gone. Windows only tells when we write."""
+def is_broken(descriptor: int, until_readable: int | None = None) -> bool:
+    """Whether the other end of this pipe or socket has gone. Windows only tells when we write.
+
+    With `until_readable`, first wait until it has, or until that other descriptor has something to read.
+    """
     if sys.platform == "win32":
         return False
     import select
 
     poll = select.poll()
     poll.register(descriptor, 0)
-    return any(events & (select.POLLERR | select.POLLHUP) for _, events in poll.poll(0))
+    if until_readable is not None:
+        poll.register(until_readable, select.POLLIN)
+    events = dict(poll.poll(0 if until_readable is None else None))
+    return bool(events.get(descriptor, 0) & (select.POLLERR | select.POLLHUP))
