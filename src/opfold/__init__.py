@@ -14,6 +14,7 @@ from opfold.runtime.errors import (
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from opfold.definition.markers import Argument, Env, Inject, Option
+    from opfold.runtime.asking import Unconfirmed
     from opfold.runtime.content import Audio, Image, Message, Resource, ResourceLink
     from opfold.runtime.context import Call, Caller, Context
 else:
@@ -25,6 +26,8 @@ else:
             from opfold.definition import markers as module
         elif name in ("Audio", "Image", "Message", "Resource", "ResourceLink"):
             from opfold.runtime import content as module
+        elif name == "Unconfirmed":
+            from opfold.runtime import asking as module
         else:
             raise AttributeError(f"module 'opfold' has no attribute {name!r}")
         return getattr(module, name)
@@ -52,5 +55,6 @@ __all__ = [
     "ResourceLink",
     "TimedOut",
     "Unavailable",
+    "Unconfirmed",
     "UsageError",
 ]

@@ -19,6 +19,14 @@ ELICIT = "elicitation/create"
 _YES_OR_NO = {"type": "object", "properties": {"confirm": {"type": "boolean", "title": "Go ahead", "default": True}}}
 
 
+class Unconfirmed(UsageError):
+    """The operation did not run, since nobody could be asked. A host can put `question` to its own user."""
+
+    def __init__(self, question: str, how_to_confirm: str) -> None:
+        super().__init__(f"Not run, because nobody can be asked: {question} {how_to_confirm}")
+        self.question = question
+
+
 class Form:
     """A question's schema, and the converter for the object that answers it."""
 
@@ -81,7 +89,7 @@ async def confirm(host: Host, template: str, arguments: Mapping[str, Any], block
     """Return only if this call was approved."""
     message = template.format_map({name: _Shown(value) for name, value in arguments.items()})
     if not can_show_forms(host.capabilities()):
-        raise UsageError(f"Not run: this needs confirmation, and nobody can be asked. {message}", host.how_to_confirm)
+        raise Unconfirmed(message, host.how_to_confirm)
     content = await _accepted(host, CONFIRMATION, message, _YES_OR_NO, blocking)
     if not isinstance(content, dict) or content.get("confirm", True) is not True:
         raise Declined(f"The user declined: {message}")
