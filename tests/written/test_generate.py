@@ -1,6 +1,7 @@
 """`opfold generate`: what it writes, what that imports, and when it is stale."""
 
 import json
+import os
 import shutil
 import sys
 
@@ -190,6 +191,16 @@ def test_a_stale_server_keeps_a_banner_off_the_wire(shop):
     done = start(shop, "mcp", "serve", stdin=lines(call), env={"PYTHONUNBUFFERED": "1"})
     assert json.loads(done.stdout)["result"]["structuredContent"] == {"result": 12}
     assert "a banner" in done.stderr
+
+
+def test_an_edit_that_pythons_cache_cannot_see_is_generated(shop):
+    start(shop, "report", "total", "1", "2")
+    source = shop / "shop/reports.py"
+    before = source.stat()
+    edit(source, "total", "tally")
+    os.utime(source, ns=(before.st_atime_ns, before.st_mtime_ns))
+    opfold(*GENERATE, cwd=shop)
+    assert "op_report_tally.py" in contents(shop)
 
 
 def test_it_touches_only_its_own_files(shop):

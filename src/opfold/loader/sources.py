@@ -3,8 +3,11 @@
 import os
 import sys
 import sysconfig
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from importlib.machinery import SourceFileLoader
 from pathlib import Path
+from typing import Any
 
 from opfold.written import fingerprint, folders_of
 
@@ -30,6 +33,26 @@ def _is_installed(file: str) -> bool:
     return bool({"site-packages", "dist-packages"} & set(path.parts)) or path.is_relative_to(
         sysconfig.get_path("stdlib")
     )
+
+
+@contextmanager
+def from_source() -> Iterator[None]:
+    """Import the author's modules without their cached bytecode.
+
+    Python trusts that by size and second, so after a quick edit we would freeze the old code under the new hash.
+    """
+    path_stats = SourceFileLoader.path_stats
+
+    def of_libraries_only(loader: SourceFileLoader, path: str) -> Mapping[str, Any]:
+        if _is_installed(path) or _top(loader.name) in _LIBRARIES:
+            return path_stats(loader, path)
+        raise OSError  # the documented way to say that there is no cache
+
+    SourceFileLoader.path_stats = of_libraries_only  # type: ignore[assignment,method-assign]
+    try:
+        yield
+    finally:
+        SourceFileLoader.path_stats = path_stats  # type: ignore[method-assign]
 
 
 def sources(

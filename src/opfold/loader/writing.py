@@ -11,7 +11,7 @@ from opfold.codegen import MARK, Names, package
 from opfold.codegen.call import add_checker, operation_unit
 from opfold.loader import InMemory
 from opfold.loader.bindings import bindings
-from opfold.loader.sources import sources
+from opfold.loader.sources import from_source, sources
 from opfold.runtime import FORMAT
 from opfold.runtime.errors import DefinitionError, OperationError
 
@@ -60,10 +60,11 @@ class Package:
 def render(target: str, folder: Path) -> Package:
     """`target` is "module:attribute". Call this before the app is imported, so that all its imports are seen."""
     before = set(sys.modules)
-    program = InMemory(locate(target), detail="write")
-    registry = program.registry
-    if errors := [each for each in check(registry) if not each.is_warning]:
-        raise DefinitionError(errors)
+    with from_source():
+        program = InMemory(locate(target), detail="write")
+        registry = program.registry
+        if errors := [each for each in check(registry) if not each.is_warning]:
+            raise DefinitionError(errors)
 
     written = Package(folder)
     names = Names()
