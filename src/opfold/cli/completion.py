@@ -37,21 +37,25 @@ def complete(program: Program, argv: Sequence[str]) -> int:
 def _offers(program: Program, typed: Sequence[str], current: str) -> Offers:
     flags = program.about["flags"]
     words, places = [], []
+    may_go_on = True  # whether the next word can still be part of the command
     for index, token in enumerate(typed):
         if token[:1] != "-":
             words.append(_folded(token))
             places.append(index)
         elif flags.get(token.lower()) not in ("json", "yes", "help"):
+            may_go_on = False
             break
     commands, summaries = program.commands(words), program.summaries(words)
-    inner = below(summaries, words) if all(token[:1] != "-" or token.lower() in flags for token in typed) else {}
+    inner = below(summaries, words) if may_go_on else {}
     offers = _matching(outline(inner), current)
     count = next((count for count in range(len(words), -1, -1) if " ".join(words[:count]) in commands), None)
     if count is not None and " ".join(words[:count]) in summaries:  # a hidden command has no summary
         tokens = [token for index, token in enumerate(typed) if index not in places[:count]]
         return offers | _in_command(program, commands[" ".join(words[:count])], tokens, current)
     if inner and current[:1] == "-":
-        return _matching(_builtins(flags, ["help"]) | ({} if typed else {"--version": BUILTIN_HELP["version"]}), current)
+        return _matching(
+            _builtins(flags, ["help"]) | ({} if typed else {"--version": BUILTIN_HELP["version"]}), current
+        )
     return offers
 
 

@@ -5,24 +5,40 @@ from __future__ import annotations
 import sys
 from itertools import zip_longest
 
-from opfold.cli.style import paint, width, wrap
+from opfold.cli.style import NARROWEST, paint, width, wrap
 
-_NARROWEST = 12
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from opfold.cli.output import Column
 
 
-def folded(columns: list[list[str]], sizes: list[int], limit: int) -> list[str] | None:
+def _narrow(table: Sequence[Column], excess: int) -> bool:
+    """Take from the widest text until the table fits. Numbers stay whole, and text stays readable."""
+    texts = [column for column in table if not column.is_numeric]
+    for _ in range(excess):
+        widest = max(texts, key=lambda column: column.size, default=None)
+        if widest is None or widest.size <= NARROWEST:
+            return False
+        widest.size -= 1
+    return True
+
+
+def folded(table: Sequence[Column], room: int, gap: str) -> list[str] | None:
     """None if the columns would be too narrow to read."""
-    room = limit - 2 * (len(sizes) - 1)
-    cap = next((cap for cap in range(limit, _NARROWEST - 1, -1) if sum(min(size, cap) for size in sizes) <= room), None)
-    if cap is None:
+    for column in table:
+        if not column.is_numeric:
+            column.size = min(column.size, room)
+    if not _narrow(table, sum(column.size + len(gap) for column in table) - len(gap) - room):
         return None
-    sizes = [min(size, cap) for size in sizes]
     lines = []
-    for index, row in enumerate(zip(*columns, strict=True)):
-        cells = [[cell] if width(cell) <= cap else wrap(cell, cap) for cell in row]
+    for index, row in enumerate(zip(*([column.title, *map(str, column.cells)] for column in table), strict=True)):
+        cells = [
+            [cell] if width(cell) <= column.size else wrap(cell, column.size)
+            for column, cell in zip(table, row, strict=True)
+        ]
         for parts in zip_longest(*cells, fillvalue=""):
-            line = "  ".join(
-                part + " " * (size - width(part)) for part, size in zip(parts, sizes, strict=True)
-            ).rstrip()
+            line = gap.join(column.padded(part) for column, part in zip(table, parts, strict=True)).rstrip(" ")
             lines.append(line if index else paint(line, "1", sys.stdout))
     return lines

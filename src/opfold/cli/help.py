@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 
-from opfold.cli.groups import below
+from opfold.cli.groups import BUILTIN_HELP, below, outline, roles_of
 from opfold.cli.style import columns, paint, width, wrap
 from opfold.runtime.wording import inert, one_line
 
@@ -15,15 +15,19 @@ if TYPE_CHECKING:
 
     from opfold.runtime import Program
 
-    Rows = list[tuple[str, str]]
+    Row = tuple[str, ...]  # a name, then its text, then any facts
 
-BUILTIN_HELP = {
-    "yes": "Do not ask for confirmation.",
-    "json": "Print the result as JSON.",
-    "json-args": "Read arguments from a JSON file, or - for standard input.",
-    "help": "Show this help.",
-}
 _LISTED_IN_FULL = 30  # with more commands than this, a group shows only its next words
+_NARROWEST_TEXT = 22  # with less room than this beside the names, text goes under them
+
+
+def _plain(text: str) -> str:
+    return one_line(" ".join(text.split()))
+
+
+def _keeps_its_line(line: str) -> bool:
+    """Whether a line belongs to a list or an example."""
+    return line[0] in " -*>$" or line.endswith(":") or line.partition(". ")[0].isdecimal()
 
 
 class _Page:
@@ -38,41 +42,51 @@ class _Page:
 
     def prose(self, text: str) -> None:
         for paragraph in filter(str.strip, inert(text).expandtabs().split("\n\n")):
-            lines = paragraph.strip("\n").splitlines()
-            if not any(
-                line[:1] in " -*>" or line.endswith(":") for line in lines
-            ):  # lists and examples keep their lines
-                lines = [" ".join(lines)]
-            self._blocks.append([each for line in lines for each in self._fitted(line)])
+            lines = list(filter(str.strip, paragraph.split("\n")))
+            if not any(map(_keeps_its_line, lines)):
+                lines = [_plain(paragraph)]
+            self._blocks.append([each for line in lines for each in self._fitted(line.rstrip())])
 
     def _fitted(self, line: str) -> list[str]:
+        if width(line) <= self._width:
+            return [line]
         indent = " " * min(len(line) - len(line.lstrip()), 8)
-        return (
-            [line] if width(line) <= self._width else [indent + each for each in wrap(line, self._width - len(indent))]
-        )
+        return [indent + each for each in wrap(line.lstrip(), self._width - len(indent))]
 
-    def section(self, title: str, rows: Rows) -> None:
+    def section(self, title: str, rows: Sequence[Row]) -> None:
         if not rows:
             return
-        rows = [(one_line(name), inert(text)) for name, text in rows]
-        longest = self._width * 2 // 5
-        column = max((width(name) for name, _ in rows if width(name) <= longest), default=4) + 4
+        rows = [(one_line(name), *map(_plain, texts)) for name, *texts in rows]
+        sizes = [width(row[0]) + 4 for row in rows]
+        column = max((size for size in sizes if size <= self._width * 2 // 5 + 4), default=6)
+        if self._width - column < _NARROWEST_TEXT:
+            column = 6
         lines = [paint(title + ":", "1", self._stream)]
-        for name, text in rows:
-            body = wrap(text, self._width - column) if text else []
-            if width(name) + 4 <= column and body:
-                lines.append(f"  {paint(name, '36', self._stream)}{' ' * (column - 2 - width(name))}{body.pop(0)}")
+        for (name, *texts), size in zip(rows, sizes, strict=True):
+            body = self._body(list(filter(None, texts)), self._width - column)
+            if size <= column and body:
+                lines.append(f"  {paint(name, '36', self._stream)}{' ' * (column - size + 2)}{body.pop(0)}")
             else:
                 lines += ["  " + paint(each, "36", self._stream) for each in wrap(name, self._width - 2)]
             lines += [" " * column + line for line in body]
         self._blocks.append(lines)
 
+    def _body(self, texts: Sequence[str], room: int) -> list[str]:
+        """Each text follows the one before if it fits there whole, and otherwise starts a line."""
+        lines: list[str] = []
+        for text in texts:
+            if lines and width(lines[-1]) + 1 + width(text) <= room:
+                lines[-1] += " " + text
+            else:
+                lines += wrap(text, room)
+        return lines
+
     def show(self) -> None:
         self._stream.write("\n\n".join(map("\n".join, self._blocks)) + "\n")
 
 
-def _builtin_rows(flags: Mapping[str, str], roles: Sequence[str]) -> Rows:
-    rows = []
+def _builtin_rows(flags: Mapping[str, str], roles: Sequence[str]) -> list[Row]:
+    rows: list[Row] = []
     for role in roles:
         spellings = sorted((flag for flag, own in flags.items() if own == role), key=len)
         if spellings:
@@ -86,14 +100,7 @@ def _add_commands(page: _Page, program: Program, words: Sequence[str]) -> None:
     builtin = {name: text for name, text in entries.items() if ids.get(name, "").startswith("opfold:")}
     own = {name: text for name, text in entries.items() if name in ids and name not in builtin}
     if len(own) > _LISTED_IN_FULL:
-        groups: dict[str, list[str]] = {}
-        for name in own:
-            first, _, rest = name.partition(" ")
-            groups.setdefault(first, []).append(rest)
-        own = {
-            first: entries.get(first) or ", ".join(rest[:5]) + ", ..." * (len(rest) > 5)
-            for first, rest in groups.items()
-        }
+        own = {first: entries.get(first) or text for first, text in outline(own).items()}
     page.section("Commands", sorted(own.items(), key=lambda row: row[0].partition(" ")[0]))
     page.section("Built in" if own else "Commands", list(builtin.items()))
 
@@ -104,7 +111,7 @@ def show_group(program: Program, words: Sequence[str], stream: Any) -> None:
     page.usage([about["name"], *words, "COMMAND", "[ARGUMENTS]"])
     page.prose(program.summaries(words).get(" ".join(words), "") if words else about["description"])
     _add_commands(page, program, words)
-    version = [] if words else [("--version", "Show the version.")]
+    version: list[Row] = [] if words else [("--version", BUILTIN_HELP["version"])]
     page.section("Options", version + _builtin_rows(about["flags"], ["help"]))
     page.show()
 
@@ -117,7 +124,7 @@ def _name(parameter: Mapping[str, Any]) -> str:
     return f"{', '.join(flags) or parameter['name']} {value}{'...' * (action in ('list', 'pairs'))}"
 
 
-def _facts(parameter: Mapping[str, Any]) -> str:
+def _row(parameter: Mapping[str, Any]) -> Row:
     facts = ["required"] * (parameter["required"] and bool(parameter["flags"]) and parameter["action"] != "record")
     if parameter["choices"] and parameter["type"] != "true|false":
         facts.append("one of: " + ", ".join(parameter["choices"]))
@@ -126,7 +133,7 @@ def _facts(parameter: Mapping[str, Any]) -> str:
         facts.append(f"default: {parameter['default']}")
     if parameter["env"]:
         facts.append(f"env: {parameter['env']}")
-    return f"{parameter['help']} [{'; '.join(facts)}]" if facts else str(parameter["help"])
+    return _name(parameter), parameter["help"], f"[{'; '.join(facts)}]" if facts else ""
 
 
 def show_command(program: Program, id: str, words: Sequence[str]) -> None:
@@ -147,12 +154,9 @@ def show_command(program: Program, id: str, words: Sequence[str]) -> None:
     page.usage([*usage, "[OPTIONS]"])
     summary, description = manual["summary"], manual["description"]
     page.prose(description if " ".join(description.split()).startswith(summary) else f"{summary}\n\n{description}")
-    page.section("Arguments", [(_name(each), _facts(each)) for each in positionals])
-    roles = ["help"] if manual["is_builtin"] else ["yes"] * manual["confirms"] + ["json", "json-args", "help"]
-    page.section("Options", [(_name(each), _facts(each)) for each in options] + _builtin_rows(about["flags"], roles))
-    page.section(
-        "Environment", [(name, f"{text} {'[required]' * needed}") for name, needed, text in manual["environment"]]
-    )
-    page.section("Aliases", [(each, "") for each in manual["commands"] if each != " ".join(words)])
+    page.section("Arguments", list(map(_row, positionals)))
+    page.section("Options", [*map(_row, options), *_builtin_rows(about["flags"], roles_of(manual))])
+    page.section("Environment", [(name, text, "[required]" * needed) for name, needed, text in manual["environment"]])
+    page.section("Aliases", [(f"{about['name']} {each}",) for each in manual["commands"] if each != " ".join(words)])
     _add_commands(page, program, words)
     page.show()

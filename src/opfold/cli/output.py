@@ -5,12 +5,12 @@ from __future__ import annotations
 import sys
 
 from opfold.cli import is_terminal
-from opfold.cli.style import columns, paint, width
+from opfold.cli.style import NARROWEST, columns, paint, width, wrap
 from opfold.runtime.wording import encodable, inert, one_line
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterable, Iterator
     from typing import Any
 
 _GAP = "  "
@@ -31,18 +31,18 @@ def json_text(data: Any, stream: Any) -> str:
 def show(data: Any, as_json: bool) -> None:
     if as_json:
         sys.stdout.write(json_text(data, sys.stdout) + "\n")
-    elif _is_block(data) or (type(data) is list and any(map(_is_block, data))):
+    elif any(map(_is_block, set(map(type, data if type(data) is list else [data])))):
         from opfold.cli.content import show_content
 
         show_content(data)
     else:
-        text = "\n".join(_lines(data, is_terminal(sys.stdout)))
+        text = "\n".join(_lines(data, columns(sys.stdout) if is_terminal(sys.stdout) else None))
         if text or (data and type(data) is list):
             sys.stdout.write(text if text.endswith("\n") and type(data) is str else text + "\n")
 
 
-def _is_block(data: Any) -> bool:
-    return type(data) is not dict and isinstance(data, dict)
+def _is_block(kind: type) -> bool:
+    return kind is not dict and issubclass(kind, dict)
 
 
 def _scalar(value: Any) -> str:
@@ -68,74 +68,108 @@ def _cell(value: Any) -> str:
     return one_line(", ".join(map(_scalar, value)) if is_short_list else _scalar(value))
 
 
-def _lines(data: Any, terminal: bool) -> Iterator[str] | list[str]:
+def _lines(data: Any, room: int | None) -> Iterable[str]:
+    """`room` is how wide a line may be on a terminal, and None for a pipe. An item may hold several lines."""
     if isinstance(data, dict):
-        return _fields(data, terminal)
-    if type(data) is list and data and all(isinstance(item, dict) for item in data):
-        return _table(data, terminal)
-    safe = inert if terminal else encodable
+        return _fields(data, room)
+    if type(data) is list and data and all(issubclass(kind, dict) for kind in set(map(type, data))):
+        return _table(data, room) or [line for record in data for line in ("", *_fields(record, room))][1:]
+    safe = encodable if room is None else inert
     return [safe(_scalar(item)) for item in (data if type(data) is list else [data])]
 
 
-def _fields(record: dict[str, Any], terminal: bool) -> Iterator[str]:
+def _fitted(line: str, room: int | None) -> list[str]:
+    """A line with a word that cannot fit, such as a link, is left to the terminal so that it can be copied whole."""
+    if room is None or room < NARROWEST or width(line) <= room:
+        return [line]
+    return [line] if any(len(word) > room and word.isascii() for word in line.split(" ")) else wrap(line, room)
+
+
+def _fields(record: dict[str, Any], room: int | None) -> Iterator[str]:
     names = [one_line(key) for key in record]
     column = max(map(width, names), default=0)
     for name, value in zip(names, record.values(), strict=True):
         label = paint(name, "1", sys.stdout)
         if value and (isinstance(value, dict) or (type(value) is list and not _is_flat(value))):
             yield label
-            yield from (_GAP + line for line in _lines(value, terminal))
+            is_mixed = type(value) is list and not all(isinstance(item, dict) for item in value)
+            inner = map(_cell, value) if is_mixed else _lines(value, room and max(room - len(_GAP), 1))
+            yield from (line and _GAP + line for line in "\n".join(inner).split("\n"))
         else:
-            first, *rest = inert(value).split("\n") if type(value) is str else [_cell(value)]
+            lines = inert(value).removesuffix("\n").split("\n") if type(value) is str else [_cell(value)]
+            first, *rest = (part for line in lines for part in _fitted(line, room and room - column - len(_GAP)))
             yield f"{label}{' ' * (column - width(name))}{_GAP}{first}" if first else label
-            yield from (" " * column + _GAP + line for line in rest)
+            yield from (line and " " * column + _GAP + line for line in rest)
 
 
-def _column(values: list[Any]) -> tuple[list[str], bool]:
-    """A column's cells, and whether they are numbers. Whole columns at a time, since tables can be long."""
-    kinds = set(map(type, values))
-    if kinds == {str} and "".join(values).isprintable():
-        return values, False
-    if kinds == {float} or (kinds == {int} and max(map(abs, values)).bit_length() < 999):
-        return list(map(str, values)), True
-    return list(map(_scalar if kinds == {bool} else _cell, values)), kinds <= {int, float, type(None)}
+def _by_key(records: list[dict[str, Any]]) -> dict[str, list[Any]]:
+    """Each column's values. None at all for mappings so unlike that a table would be mostly blanks."""
+    from operator import itemgetter
+
+    count = sum(map(len, records))
+    if count == len(records) * len(records[0]):
+        try:
+            return {key: list(map(itemgetter(key), records)) for key in records[0]}
+        except KeyError:
+            pass
+    keys = {key: None for record in records for key in record}
+    if len(keys) * len(records) > 4 * count + 100:
+        return {}
+    return {key: [record.get(key) for record in records] for key in keys}
 
 
-def _padded(cells: list[str], right: bool) -> tuple[list[str], int]:
-    pad = str.rjust if right else str.ljust
-    if "".join(cells).isascii():
-        most = max(map(len, cells))
-        return [pad(cell, most) for cell in cells], most
-    widths = list(map(width, cells))
-    most = max(widths)
-    return [pad(cell, most - own + len(cell)) for cell, own in zip(cells, widths, strict=True)], most
+class Column:
+    """A table's column. Tables can be long, so the common kinds are measured without a Python call for each cell."""
+
+    def __init__(self, key: str, values: list[Any]) -> None:
+        kinds = set(map(type, values))
+        self.title = one_line(key)
+        self.is_numeric = kinds <= {int, float, type(None)} and kinds != {type(None)}
+        self.cells: list[Any] = values  # text, or integers
+        if kinds == {int} and max(map(abs, ends := (min(values), max(values)))).bit_length() < 999:
+            measured = list(map(str, ends))
+        elif kinds == {bool}:
+            self.cells = list(map(("false", "true").__getitem__, values))
+            measured = ["true" if all(values) else "false"]
+        elif kinds == {str} and "".join(values).isprintable():
+            measured = values
+        else:
+            measured = self.cells = list(map(repr if kinds == {float} else _cell, values))
+        is_ascii = self.is_numeric or "".join(measured).isascii()
+        self._widths = None if is_ascii else list(map(width, measured))
+        self.size = max(width(self.title), max(self._widths or map(len, measured)))
+
+    def padded(self, text: str) -> str:
+        blank = " " * (self.size - width(text))
+        return blank + text if self.is_numeric else text + blank
+
+    def formatted(self, is_last: bool) -> tuple[str, list[Any]]:
+        """A % format, and the cells for it."""
+        if self.is_numeric:
+            return f"%{self.size}s", self.cells
+        if is_last:
+            return "%s", self.cells
+        if self._widths is None:
+            return f"%-{self.size}s", self.cells
+        return "%s", [cell + " " * (self.size - own) for cell, own in zip(self.cells, self._widths, strict=True)]
 
 
-def _table(records: list[dict[str, Any]], terminal: bool) -> list[str]:
-    keys: dict[str, Any] = {}
-    for record in records:
-        keys.update(record)
-    # Mappings with few keys in common would make a table of mostly blanks, as big as the square of the data.
-    if not keys or len(keys) * len(records) > 4 * sum(map(len, records)) + 100:
-        return _one_by_one(records, terminal)
-    cells, padded, sizes = [], [], []
-    for key in keys:
-        texts, right = _column([record.get(key) for record in records])
-        cells.append([one_line(key), *texts])
-        is_ragged_end = len(cells) == len(keys) and not right and not terminal
-        column, size = (cells[-1], 0) if is_ragged_end else _padded(cells[-1], right)
-        padded.append(column)
-        sizes.append(size)
-    if terminal and sum(sizes) + len(_GAP) * (len(sizes) - 1) > columns(sys.stdout):
+def _table(records: list[dict[str, Any]], room: int | None) -> list[str] | None:
+    """None if the records are better shown one by one."""
+    table = [Column(key, values) for key, values in _by_key(records).items()]
+    if not table:
+        return None
+    if room is not None and sum(column.size + len(_GAP) for column in table) - len(_GAP) > room:
         from opfold.cli.folding import folded
 
-        return folded(cells, sizes, columns(sys.stdout)) or _one_by_one(records, terminal)
-    lines = list(map(_GAP.join, zip(*padded, strict=True)))
-    if terminal:
-        lines = [line.rstrip(" ") for line in lines]
-    lines[0] = paint(lines[0], "1", sys.stdout)
-    return lines
-
-
-def _one_by_one(records: list[dict[str, Any]], terminal: bool) -> list[str]:
-    return [line for record in records for line in ("", *_fields(record, terminal))][1:]
+        return folded(table, room, _GAP)
+    formats = []
+    cells: list[Any] = [None] * (len(table) * len(records))
+    for index, column in enumerate(table):
+        spec, cells[index :: len(table)] = column.formatted(column is table[-1])
+        formats.append(spec)
+    body = "\n".join([_GAP.join(formats)] * len(records)) % tuple(cells)
+    heading = paint(_GAP.join(column.padded(column.title) for column in table).rstrip(" "), "1", sys.stdout)
+    if "" in table[-1].cells:
+        return [heading, *(line.rstrip(" ") for line in body.split("\n"))]
+    return [heading, body]

@@ -7,28 +7,51 @@ import sys
 from opfold.cli import is_terminal
 from opfold.runtime.wording import one_line
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+
+def _start() -> Progress | None:
+    from rich import progress
+    from rich.console import Console
+    from rich.table import Column
+
+    # What the operation prints meanwhile passes through this console, and must come out as it went in.
+    console = Console(file=sys.stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
+    if not console.is_interactive:
+        return None
+    live = progress.Progress(
+        progress.BarColumn(bar_width=min(40, console.width // 3)),
+        progress.TextColumn("{task.fields[amount]}", markup=False),
+        progress.TextColumn("{task.description}", markup=False, table_column=Column(no_wrap=True, ratio=1)),
+        console=console,
+        expand=True,
+        transient=True,
+        redirect_stdout=is_terminal(sys.stdout),  # what is printed into a pipe must stay in it
+    )
+    live.add_task("", total=None, amount="")
+    live.start()
+    console.show_cursor()  # a killed process could not bring it back
+    return live
+
 
 class Bar:
     def __init__(self) -> None:
-        self._live = None
-        if is_terminal(sys.stderr):
-            from rich import progress
-            from rich.console import Console
-
-            self._live = progress.Progress(
-                progress.BarColumn(),
-                progress.TaskProgressColumn(text_format_no_percentage="{task.completed}"),
-                progress.TextColumn("{task.description}", markup=False),
-                console=Console(file=sys.stderr),
-                transient=True,
-                redirect_stdout=is_terminal(sys.stdout),  # what is printed into a pipe must stay in it
-            )
-            self._task = self._live.add_task("", total=None)
-            self._live.start()
+        self._live = _start() if is_terminal(sys.stderr) else None
 
     def show(self, done: float, total: float | None, message: str | None) -> None:
-        if self._live is not None:
-            self._live.update(self._task, completed=done, total=total, description=message and one_line(str(message)))
+        if self._live is None:
+            return
+        task = self._live.tasks[0]
+        is_first = not task.fields["amount"]
+        share = done / total if total else None
+        if share is not None and share >= 0:  # which NaN is not
+            task.total, task.completed = 1, min(share, 1)
+            amount = f"{int(task.completed * 100 + 1e-9):3}%"
+        else:
+            task.total, amount = None, str(round(done, 2))
+        self._live.update(task.id, description=message and one_line(str(message)), amount=amount, refresh=is_first)
 
     def close(self) -> None:
         if self._live is not None:

@@ -3,31 +3,51 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from opfold.runtime.asking import CONFIRMATION, ELICIT
 from opfold.runtime.errors import Unavailable
-from opfold.runtime.wording import inert
+from opfold.runtime.wording import inert, one_line
 
 _YES_OR_NO = {"y": True, "yes": True, "n": False, "no": False}
 
 
 def _input(prompt: str) -> str:
     # Not input(), which may prompt on standard output.
-    print(inert(prompt), end=" ", file=sys.stderr, flush=True)
-    line = sys.stdin.readline()
-    if not line:
-        print(file=sys.stderr)
+    line = ""
+    try:
+        sys.stdout.flush()
+        print(inert(prompt), end=" ", file=sys.stderr, flush=True)
+        line = sys.stdin.readline()
+    finally:
+        if not line.endswith("\n"):
+            print(file=sys.stderr)  # Ctrl-C and Ctrl-D leave the cursor after the question
+    if not line.endswith("\n"):
         raise EOFError
     return line.rstrip("\r\n")
 
 
-def _field(label: str, schema: Mapping[str, Any]) -> Any:
+def _notes(schema: Mapping[str, Any]) -> Iterator[str]:
+    """What to type, and in brackets what Enter alone gives."""
+    default = schema.get("default")
+    if "enum" in schema.get("items", ()):
+        yield f"(any of {', '.join(schema['items']['enum'])})"
+        default = default and ", ".join(default)
+    elif "enum" in schema:
+        yield f"({'/'.join(map(str, schema['enum']))})"
+    elif schema.get("type") == "boolean":
+        yield "(y/n)"
+        default = default if default is None else "y" if default else "n"
+    elif schema.get("format") == "date":
+        yield "(YYYY-MM-DD)"
+    if default not in (None, "", []):
+        yield f"[{default}]"
+
+
+def _field(label: str, schema: Mapping[str, Any], end: str = "") -> Any:
     """What was typed, for the converter to judge, or None for nothing."""
-    choices = schema.get("items", schema).get("enum") or ["y", "n"] * (schema.get("type") == "boolean")
-    notes = [f"({'/'.join(choices)})"] * bool(choices) + [f"[{schema.get('default')}]"] * ("default" in schema)
-    text = _input(" ".join([label, *notes]))
+    text = _input(" ".join([label, *map(one_line, _notes(schema))]) + end)
     if not text:
         return schema.get("default")
     if schema.get("type") == "array":
@@ -48,7 +68,10 @@ def answer(key: str, request: Mapping[str, Any]) -> dict[str, Any]:
             content = {"value": _field(message, fields["value"])}
         else:
             print(inert(message), file=sys.stderr)
-            content = {name: _field(f"  {each.get('description') or name}:", each) for name, each in fields.items()}
+            content = {
+                name: _field(f"  {each.get('description', name).rstrip('.')}", each, ":")
+                for name, each in fields.items()
+            }
     except EOFError:
         return {"action": "cancel"}
     return {"action": "accept", "content": {name: value for name, value in content.items() if value is not None}}

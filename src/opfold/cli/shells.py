@@ -79,12 +79,10 @@ _ZSH = r"""# Load with: eval "$(TOOL completion zsh)", or save it as _TOOL in a 
     (($#paths)) && { compset -p ${#paths[1]}; _files } && result=0
     return result
 }
-if [[ $zsh_eval_context[-1] == loadautofunc ]]; then
-    @FUNCTION@ "$@"
-else
-    (($+functions[compdef])) || { autoload -Uz compinit && compinit }
-    compdef @FUNCTION@ @NAME@
-fi
+(($+functions[compdef])) || { autoload -Uz compinit && compinit }
+compdef @FUNCTION@ @NAME@
+# From $fpath, this file first runs in the middle of a completion.
+if (($+compstate)); then @FUNCTION@; fi
 """
 
 _FISH = r"""# Load with: TOOL completion fish | source
@@ -103,8 +101,8 @@ function @FUNCTION@
         end
     end
 end
-complete --command @NAME@ --erase
-complete --command @NAME@ --no-files --arguments '(@FUNCTION@)'
+complete --command (string escape -- @NAME@) --erase
+complete --command (string escape -- @NAME@) --no-files --arguments '(@FUNCTION@)'
 """
 
 _POWERSHELL = r"""# Load with: TOOL completion powershell | Out-String | Invoke-Expression
