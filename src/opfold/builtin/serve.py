@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 
 from opfold.runtime import Host
+from opfold.runtime.errors import UsageError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,8 +36,29 @@ def serve(
     max_depth: int | None = None,
     max_calls: int | None = None,
     grace: float | None = None,
+    answer_timeout: float | None = None,
+    page_size: int | None = None,
+    cache_seconds: float | None = None,
+    http: bool = False,
+    host: str | None = None,
+    port: int | None = None,
+    workers: int | None = None,
+    path: str | None = None,
+    url: str | None = None,
+    allowed_hosts: list[str] | None = None,
+    allowed_origins: list[str] | None = None,
+    allow_unauthenticated: bool | None = None,
+    token_env: str | None = None,
+    token_scopes: list[str] | None = None,
+    oauth_issuer: str | None = None,
+    oauth_keys: str | None = None,
+    oauth_audience: str | None = None,
+    oauth_scopes: list[str] | None = None,
+    implied_scopes: dict[str, str] | None = None,
+    max_streams: int | None = None,
+    client_timeout: float | None = None,
 ) -> None:
-    """Serve the operations as MCP tools, on standard input and output.
+    """Serve the operations as MCP tools, on standard input and output or over HTTP.
 
     With --yes, operations that ask for confirmation run without it.
 
@@ -47,12 +69,47 @@ def serve(
         max_depth: The deepest nesting in a message. Default: 128.
         max_calls: The most calls in flight. Default: 1024.
         grace: Seconds that a running call gets to finish when the server is ending. Default: 30.
+        answer_timeout: Seconds that the user gets to answer a question. Default: 600.
+        page_size: The most entries in one page of a list. Default: 1000.
+        cache_seconds: How long a client may keep a list. Default: 0.
+        http: Serve Streamable HTTP. The options below need this.
+        host: The address to listen on. Default: 127.0.0.1.
+        port: The port to listen on, or 0 for any free one. Default: 8000.
+        workers: The number of processes. Default: 1.
+        path: The endpoint's path. Default: /mcp.
+        url: The endpoint's URL as clients see it. Its host is allowed, and OAuth needs it.
+        allowed_hosts: A Host header to accept besides loopback, or * for any.
+        allowed_origins: The origin of a web page that may call the server, or * for any.
+        allow_unauthenticated: Serve a public address without authentication.
+        token_env: The environment variable that holds the bearer token that clients must send.
+        token_scopes: A scope that this token grants.
+        oauth_issuer: Accept the JWTs of this authorization server.
+        oauth_keys: The URL of its key set.
+        oauth_audience: The audience that tokens must name. Default: --url.
+        oauth_scopes: A scope that clients should ask for at first.
+        implied_scopes: The scopes that a broader one includes, as admin="read write".
+        max_streams: The most notification streams open at once. Default: 10000.
+        client_timeout: Seconds that a client may stall in sending or reading a body. Default: 60.
     """
     given: dict[str, Any] = dict(locals())
     program = given.pop("terminal").program
+    del given["http"]
     with _Uncollected():
-        from opfold.mcp import stdio
         from opfold.mcp.settings import Settings
 
-    if code := stdio.serve(program, Settings(program.about["serve"], given, {"yes": terminal.confirmed or None})):
+        if http:
+            from opfold.mcp.http.serving import serve as run
+        else:
+            from opfold.mcp.stdio import serve as run
+
+    if not http:
+        _refuse_http_options(given)
+    if code := run(program, Settings(program.about["serve"], given, {"yes": terminal.confirmed or None})):
         raise SystemExit(code)
+
+
+def _refuse_http_options(given: dict[str, Any]) -> None:
+    names = list(serve.__kwdefaults__ or ())
+    for name in names[names.index("http") + 1 :]:
+        if given[name] is not None:
+            raise UsageError(f"--{name.replace('_', '-')} needs --http.")

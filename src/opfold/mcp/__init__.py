@@ -126,7 +126,7 @@ class Server:
             if type(id) is not int and type(id) is not str:
                 id = None
             if type(method) is not str or id is None or message.get("jsonrpc") != "2.0":
-                return self._receive_other(message, peer.session)
+                return self._receive_other(message, peer)
             if type(params) is not dict:
                 if params is not None:
                     raise Fault(INVALID_PARAMS, "params must be an object.", status=400)
@@ -154,9 +154,9 @@ class Server:
             peer.reply(Fault(INTERNAL_ERROR, internal_failure(error)).response(id, peer.session.revision))
         return True
 
-    def _receive_other(self, message: dict[str, Any], session: Session) -> bool:
+    def _receive_other(self, message: dict[str, Any], peer: Peer) -> bool:
         """A notification, a response, or no valid message at all."""
-        method = message.get("method")
+        method, session = message.get("method"), peer.session
         if type(method) is str and "id" not in message:
             params = message.get("params")
             if method == "notifications/cancelled" and type(params) is dict:
@@ -164,10 +164,10 @@ class Server:
                 for request in (*session.calls.copy(), *session.subscriptions):
                     if request.id == id and type(request.id) is type(id):  # type: ignore[attr-defined]
                         request.cancel()  # type: ignore[attr-defined]
+                peer.pass_on(message)
         elif "method" not in message and ("result" in message or "error" in message):
             awaited = session.questions.pop(message["id"], None) if type(message.get("id")) is str else None
-            if awaited is not None:
-                awaited(message)
+            (awaited or peer.pass_on)(message)
         else:
             need = 'A request needs "jsonrpc": "2.0", a method, and an id that is a string or an integer.'
             raise Fault(INVALID_REQUEST, need, status=400)
@@ -236,7 +236,7 @@ class Server:
             from opfold.mcp.subscriptions import Subscription
 
             asked = object_param(params, "notifications")
-            Subscription(self.program.shared, peer, id, revision, asked, self._capabilities())
+            Subscription(self, peer, id, revision, asked, self._capabilities())
             return
         if result is None:
             raise Fault(NO_METHOD, f"Unknown method: {shorten(method)}", status=404)
@@ -254,22 +254,28 @@ class Server:
             if in_batch:
                 raise Fault(INVALID_REQUEST, "initialize cannot be part of a batch.")
             asked = text_param(params, "protocolVersion")
-            session.capabilities = object_param(params, "capabilities")
+            capabilities = object_param(params, "capabilities")
+            session = peer.greet()
+            session.capabilities = capabilities
             session.revision = self.revisions[asked if asked in HANDSHAKE else HANDSHAKE[0]]
             return {"protocolVersion": session.revision.date, "serverInfo": self._identity, **self._offer()}
+        if method == "ping":
+            return {}
         if method == "logging/setLevel":
             if params.get("level") not in LEVELS:
                 raise Fault(INVALID_PARAMS, f"params.level must be one of {', '.join(LEVELS)}.")
             session.log_level = params["level"]
         elif method == "resources/subscribe":
+            from opfold.mcp.subscriptions import admit
+
             uri = text_param(params, "uri")
-            if len(session.resources) >= self.settings.max_calls or len(uri) > 8192:
-                raise Fault(INVALID_PARAMS, "There are too many subscriptions, or the URI is too long.")
+            admit(self, peer, {uri}, session.resources)
             session.resources.add(uri)
         elif method == "resources/unsubscribe":
             session.resources.discard(text_param(params, "uri"))
-        elif method != "ping":
+        else:
             return None
+        peer.pass_on({"jsonrpc": "2.0", "id": 0, "method": method, "params": params})
         return {}
 
     def _page(self, method: str, cursor: Any, revision: Revision) -> bytes:

@@ -106,7 +106,8 @@ class Call(Host):
         import asyncio
 
         task: Any = asyncio.current_task()
-        self.interrupt = lambda: task.get_loop().call_soon_threadsafe(task.cancel)
+        # Asked again on the loop: an operation that has ended meanwhile is left to clean up its services.
+        self.interrupt = lambda: task.get_loop().call_soon_threadsafe(lambda: self.interrupt and task.cancel())
         try:
             response = None if self.cancelled else self.result(*await self.operation.call(self.arguments, self))
         except BaseException as error:
@@ -119,8 +120,8 @@ class Call(Host):
     def cancel(self) -> None:
         """The client no longer wants a reply. What is being committed already is left to finish."""
         self.muted = True
-        if self._abort() and self.interrupt is not None:
-            self.interrupt()
+        if self._abort():
+            self._interrupt()
 
     def refuse(self, fault: Fault) -> None:
         self.finish(fault.response(self.id))
@@ -147,9 +148,16 @@ class Call(Host):
             self._answered = answering
             return True
 
+    def _interrupt(self) -> None:
+        if (interrupt := self.interrupt) is not None:  # read once, as the call's own thread clears it
+            interrupt()
+
     def _fail(self, error: BaseException) -> None:
         if isinstance(error, Suspended):
-            self._questions().suspend(error)
+            try:
+                self._questions().suspend(error)
+            except Exception as failure:  # a question that cannot be put must not leave the request unanswered
+                self.finish(self.failure(failure, internal_failure(failure)))
         elif self.cancelled and (isinstance(error, OperationError) or not isinstance(error, Exception)):
             self.finish(self.failure(error, "The call was cancelled."))
         elif isinstance(error, OperationError):
@@ -190,14 +198,14 @@ class Call(Host):
     def settle(self) -> None:
         with _verdict:
             self._settled = not self.cancelled
+        self.interrupt = None
 
     def limit(self, seconds: float, error: TimedOut) -> None:
         def time_out() -> None:
             if self._abort(answering=True):
                 muted, self.muted = self.muted, True
                 self.peer.reply(None if muted else self.failure(error, error.message))
-                if self.interrupt is not None:
-                    self.interrupt()
+                self._interrupt()
 
         self._stop_timer = self.peer.later(seconds, time_out)
 
@@ -206,7 +214,8 @@ class Call(Host):
         if type(token) not in (int, str) or self.muted or not self._last_done < done < float("inf"):
             return
         now = monotonic()
-        if self._reports < _FREE_REPORTS or now - self._last_time >= 0.05 or done == total:
+        is_due = self._reports < _FREE_REPORTS or now - self._last_time >= 0.05 or done == total
+        if is_due and self.peer.takes_reports:
             self._reports, self._last_done, self._last_time = self._reports + 1, done, now
             params = {"progressToken": token, "progress": done if type(done) is int else float(done)}
             if total is not None and total - total == 0:
@@ -217,7 +226,12 @@ class Call(Host):
 
     def log(self, level: str, message: str) -> None:
         least = self.meta.get(LOG_LEVEL) if self.revision.is_modern else self.peer.session.log_level
-        if least is not None and not self.muted and LEVELS.index(level) >= LEVELS.index(least):
+        if (
+            least is not None
+            and not self.muted
+            and LEVELS.index(level) >= LEVELS.index(least)
+            and self.peer.takes_reports
+        ):
             params = {"level": level, "logger": self.operation.id, "data": message}
             self.peer.send(notification("notifications/message", params))
 

@@ -73,17 +73,17 @@ class _Completion(_ContentCall):
         return {}  # the protocol has no way to ask here
 
 
-def _resource(server: Server, uri: str, revision: Revision) -> tuple[Compiled, dict[str, Any]]:
+def resource_at(server: Server, uri: str) -> tuple[Compiled, dict[str, Any]] | None:
     program = server.program
     if (id := program.find("resource", uri)) is not None:
         return program.compiled(id), {}
     for entry in program.catalog("template"):
         if (values := _template(entry["uriTemplate"]).match(uri)) is not None:
             return server.named("template", entry["uriTemplate"]), values
-    raise _not_found(uri, revision)
+    return None
 
 
-def _completer(server: Server, params: dict[str, Any]) -> tuple[Compiled, dict[str, Any]]:
+def _completer(server: Server, peer: Peer, params: dict[str, Any]) -> tuple[Compiled, dict[str, Any]]:
     program = server.program
     ref, argument = object_param(params, "ref"), object_param(params, "argument")
     name, typed = text_param(argument, "name"), text_param(argument, "value")
@@ -94,14 +94,13 @@ def _completer(server: Server, params: dict[str, Any]) -> tuple[Compiled, dict[s
     else:
         uri = text_param(ref, "uri")
         owner = server.named("resource" if program.find("resource", uri) else "template", uri)
+    peer.authorize(owner.scopes)
     if name in owner.completers:
         given = object_param(object_param(params, "context"), "arguments")
         return program.compiled(f"completer:{owner.id}:{name}"), {"value": typed, "arguments": given}
     choices = [each for own, values in owner.choices if own == name for each in values]
     matches = [choice for choice in choices if choice.casefold().startswith(typed.casefold())]
-    return Compiled(
-        owner.id, lambda *_: (matches, matches), list, shape="value", parallel=True, scopes=owner.scopes
-    ), {}
+    return Compiled(owner.id, lambda *_: (matches, matches), list, shape="value", parallel=True), {}
 
 
 def content_call(
@@ -111,7 +110,8 @@ def content_call(
         prompt = server.named("prompt", text_param(params, "name"))
         return _Prompt(server, peer, id, revision, params, meta, prompt, object_param(params, "arguments"))
     if method == "resources/read":
-        return _Resource(
-            server, peer, id, revision, params, meta, *_resource(server, text_param(params, "uri"), revision)
-        )
-    return _Completion(server, peer, id, revision, params, meta, *_completer(server, params))
+        uri = text_param(params, "uri")
+        if (found := resource_at(server, uri)) is None:
+            raise _not_found(uri, revision)
+        return _Resource(server, peer, id, revision, params, meta, *found)
+    return _Completion(server, peer, id, revision, params, meta, *_completer(server, peer, params))

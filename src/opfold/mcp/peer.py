@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from opfold.mcp.protocol import INVALID_REQUEST, Fault
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
@@ -16,10 +18,11 @@ if TYPE_CHECKING:
 class Session:
     """One client: a stdio process, an HTTP session while it has something open, or one stateless request."""
 
+    log_level = "info"
+
     def __init__(self) -> None:
         self.revision: Revision | None = None  # set by the handshake
         self.capabilities: Mapping[str, Any] = {}
-        self.log_level = "info"
         self.resources: set[str] = set()  # subscribed to in the handshake era
         self.calls: set[Call] = set()
         self.subscriptions: list[Subscription] = []
@@ -33,6 +36,16 @@ class Peer:
     session: Session
     caller: Caller | None = None
     is_modern = False  # the transport itself says so, whatever the message holds
+
+    @property
+    def takes_reports(self) -> bool:
+        """Whether progress and log messages can reach the client just now."""
+        return True
+
+    @property
+    def is_gone(self) -> bool:
+        """Whether this request's own way back to the client is lost, though the session goes on."""
+        return False
 
     def reply(self, response: bytes | None) -> None:
         """Called exactly once for each request: with None if it was cancelled."""
@@ -56,6 +69,16 @@ class Peer:
     def verify(self, method: str, params: Mapping[str, Any], version: str) -> None:
         """Raise a Fault if a modern request disagrees with what the transport said about it."""
 
+    def authorize(self, scopes: tuple[str, ...]) -> None:
+        """Raise a Fault unless the caller has these scopes. A driver that has callers also checks in `start`."""
+
+    def greet(self) -> Session:
+        """The session that an `initialize` begins."""
+        return self.session
+
+    def pass_on(self, message: Mapping[str, Any]) -> None:
+        """This message was accepted, and matters wherever else the same session is open."""
+
 
 class Batch(Peer):
     """Collects the replies to a JSON-RPC batch into one."""
@@ -69,6 +92,14 @@ class Batch(Peer):
         self._lock = allocate_lock()
         self._responses: list[bytes] = []
         self._owed = 1  # until every message has been read
+
+    @property
+    def takes_reports(self) -> bool:
+        return self._peer.takes_reports
+
+    @property
+    def is_gone(self) -> bool:
+        return self._peer.is_gone
 
     def expect(self, count: int) -> None:
         with self._lock:
@@ -90,3 +121,12 @@ class Batch(Peer):
 
     def later(self, seconds: float, callback: Callable[[], None]) -> Callable[[], None]:
         return self._peer.later(seconds, callback)
+
+    def verify(self, method: str, params: Mapping[str, Any], version: str) -> None:
+        raise Fault(INVALID_REQUEST, "A request that names its own protocol version cannot be part of a batch.")
+
+    def authorize(self, scopes: tuple[str, ...]) -> None:
+        self._peer.authorize(scopes)
+
+    def pass_on(self, message: Mapping[str, Any]) -> None:
+        self._peer.pass_on(message)

@@ -31,13 +31,16 @@ NO_RESOURCE = -32002
 
 
 class Refusal(bytes):
-    """An encoded error response, with the status that modern HTTP gives it."""
+    """An encoded error response, with the status and the headers that modern HTTP gives it."""
 
     status = 200
+    headers: tuple[tuple[bytes, bytes], ...] = ()
 
 
 class Fault(Exception):
     """A JSON-RPC error. The core picks the status, and a driver may use it."""
+
+    headers: tuple[tuple[bytes, bytes], ...] = ()
 
     def __init__(self, code: int, message: str, data: Any = None, status: int = 200) -> None:
         self.code = code
@@ -50,7 +53,7 @@ class Fault(Exception):
         error = {"code": self.code, "message": self.message} | ({} if self.data is None else {"data": self.data})
         has_id = id is not None or (revision is not None and revision.date < "2025-11-25")
         refusal = Refusal(dumps({"jsonrpc": "2.0"} | ({"id": id} if has_id else {}) | {"error": error}))
-        refusal.status = self.status
+        refusal.status, refusal.headers = self.status, self.headers
         return refusal
 
 

@@ -45,6 +45,9 @@ class Questions:
     async def ask(self, requests: Requests, blocking: bool) -> Mapping[str, Any]:
         raise NotImplementedError
 
+    def abandon(self) -> None:
+        """The peer has gone, so no answer will come."""
+
     def suspend(self, reason: Suspended) -> None:
         """The operation has ended for want of an answer."""
         if isinstance(reason, _Waiting):
@@ -87,12 +90,19 @@ class RoundTrips(Questions):
         self._binding = digest([call.method, call.operation.id, arguments, call.caller and call.caller.subject])
         self._asked: dict[str, str] | None = None  # each open question's digest
         self._answers: dict[str, list[Any]] = {}  # [the question's digest, its answer]
+        self._spend: Callable[[], None] | None = None
         if params.get("requestState") is not None:
-            self._asked, self._answers = call.server.seals.open(params["requestState"], self._binding)
+            (self._asked, self._answers), self._spend = call.server.seals.open(params["requestState"], self._binding)
 
     async def ask(self, requests: Requests, blocking: bool) -> Mapping[str, Any]:
         from opfold.mcp.state import digest
 
+        if self._spend is not None:
+            try:
+                self._spend()
+            except Fault as fault:
+                raise _Faulted(fault) from None
+            self._spend = None
         missing = {}
         for key, request in requests.items():
             # An answer counts only for the very question that was asked. Without state nothing was, so then a
@@ -136,7 +146,14 @@ class RoundTrips(Questions):
 class ServerRequests(Questions):
     """The operation waits while the client answers."""
 
-    _confirmation: tuple[Mapping[str, Any], Any] | None = None  # the question, and the response to it
+    def __init__(self, call: Call) -> None:
+        super().__init__(call)
+        self._confirmation: tuple[Mapping[str, Any], Any] | None = None  # the question, and the response to it
+        self._open: set[Callable[[], None]] = set()  # what withdraws each unanswered question
+
+    def abandon(self) -> None:
+        for withdraw in self._open.copy():
+            withdraw()
 
     async def ask(self, requests: Requests, blocking: bool) -> Mapping[str, Any]:
         from concurrent.futures import Future
@@ -194,12 +211,14 @@ class ServerRequests(Questions):
                 answered(None)
 
         def answered(response: Any) -> None:
+            self._open.discard(withdraw)
             stop_timer()
             deliver(response)
 
         stop_timer = call.peer.later(call.server.settings.answer_timeout, withdraw)
+        self._open.add(withdraw)
         session.questions[id] = answered
-        if session.is_closed:
+        if session.is_closed or call.peer.is_gone:
             withdraw()
         else:
             call.peer.send(message)

@@ -7,7 +7,7 @@ from opfold.runtime.jsontext import MAX_DEPTH
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Mapping, Sequence
     from typing import Any
 
 
@@ -23,6 +23,25 @@ class Settings:
     page_size = 1000
     cache_seconds = 0.0
 
+    # For HTTP only. `mcp.http.settings` checks what the loop below does not.
+    host = "127.0.0.1"
+    port = 8000
+    workers = 1
+    path = "/mcp"
+    url = ""
+    allowed_hosts: Sequence[str] = ()
+    allowed_origins: Sequence[str] = ()
+    allow_unauthenticated = False
+    token_env = ""
+    token_scopes: Sequence[str] = ()
+    oauth_issuer = ""
+    oauth_keys = ""
+    oauth_audience = ""
+    oauth_scopes: Sequence[str] = ()
+    implied_scopes: Mapping[str, str] | None = None
+    max_streams = 10_000
+    client_timeout = 60.0
+
     def __init__(self, *layers: Mapping[str, Any]) -> None:
         """A later layer wins, except where its value is None."""
         known = [name for cls in type(self).__mro__ for name in vars(cls) if name[0] != "_"]
@@ -32,11 +51,14 @@ class Settings:
 
                 match = nearest(name, known)
                 raise UsageError(f"{name} is not a server setting.", f"Did you mean {match}?" if match else None)
-            default = getattr(self, name)
+            default = getattr(type(self), name)
             if type(default) in (int, float):
-                least = type(default) is int  # counts start at one, and times at zero
-                if type(value) not in (int, type(default)) or not value >= least:
+                least = type(default) is int and name != "port"  # counts start at one, and times at zero
+                if type(value) not in (int, type(default)) or not least <= value < float("inf"):
                     raise UsageError(f"The server setting {name} must be a number, at least {least:d}.")
             elif type(default) is bool and type(value) is not bool:
                 raise UsageError(f"The server setting {name} must be True or False.")
+            elif type(default) is str and (type(value) is not str or not value):
+                # An empty value is what an unset shell variable gives, and must not switch authentication off.
+                raise UsageError(f"The server setting {name} must be text, and not empty.")
             setattr(self, name, value)

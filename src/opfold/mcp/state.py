@@ -6,6 +6,7 @@ import hmac
 import os
 import threading
 import time
+from collections.abc import Callable
 from typing import Any
 
 from opfold.mcp.protocol import INVALID_PARAMS, Fault
@@ -14,6 +15,7 @@ from opfold.runtime.jsontext import dumps, loads
 
 KEY_VARIABLE = "OPFOLD_STATE_KEY"
 _REMEMBERED = 20_000
+_SPENT = "requestState has expired or was used already. Make the call again without it."
 
 
 def _ordered(value: Any) -> Any:
@@ -47,22 +49,25 @@ class Seals:
         text = base64.urlsafe_b64encode(dumps([payload, time.time() + seconds, nonce])).decode()
         return f"{text}.{self.signature(text, binding)}"
 
-    def open(self, sealed: object, binding: str) -> Any:
+    def open(self, sealed: object, binding: str) -> tuple[Any, Callable[[], None]]:
+        """Gives the payload, and the function to call before acting on it, which refuses a second use.
+
+        The two are apart so that a request turned away by a busy server can be sent again.
+        """
         text, _, signature = sealed.rpartition(".") if isinstance(sealed, str) and sealed.isascii() else ("", "", "")
         if not hmac.compare_digest(signature, self.signature(text, binding)):
             raise Fault(INVALID_PARAMS, "requestState is not valid for this request. Make the call again without it.")
         payload, expires, nonce = loads(base64.urlsafe_b64decode(text), max_depth=500)
-        if expires < time.time() or (nonce is not None and not self._use(nonce, expires)):
-            raise Fault(INVALID_PARAMS, "requestState has expired or was used already. Make the call again without it.")
-        return payload
+        if expires < time.time() or nonce in self._used:
+            raise Fault(INVALID_PARAMS, _SPENT)
+        return payload, lambda: None if nonce is None else self._use(nonce, expires)
 
-    def _use(self, nonce: str, expires: float) -> bool:
+    def _use(self, nonce: str, expires: float) -> None:
         with self._lock:
             if nonce in self._used or expires <= self._forgotten:
-                return False
+                raise Fault(INVALID_PARAMS, _SPENT)
             self._used[nonce] = expires
             if len(self._used) > _REMEMBERED:
                 # Bounded memory without a replay: forget the older half, and refuse all that are as old.
                 self._forgotten = sorted(self._used.values())[_REMEMBERED // 2]
                 self._used = {key: when for key, when in self._used.items() if when > self._forgotten}
-            return True

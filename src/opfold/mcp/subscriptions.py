@@ -2,16 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from typing import TYPE_CHECKING, Any
 
 from opfold.mcp.protocol import INVALID_PARAMS, SUBSCRIPTION, Fault, Revision, notification
 
 if TYPE_CHECKING:
+    from opfold.mcp import Server
     from opfold.mcp.peer import Peer
-    from opfold.runtime.shared import Shared
 
 _MOST = 64  # open at once for one client
+_LONGEST_URI = 8192
+
+
+def admit(server: Server, peer: Peer, uris: Set[str], others: Set[str] = frozenset()) -> None:
+    """Refuse to watch too many resources, or one that the caller may not read."""
+    from opfold.mcp.content import resource_at
+
+    most = server.settings.max_calls
+    if len(uris - others) + len(others) > most or any(len(uri) > _LONGEST_URI for uri in uris):
+        raise Fault(INVALID_PARAMS, f"A client may watch {most} resources, with URIs of {_LONGEST_URI} characters.")
+    for uri in uris:
+        if found := resource_at(server, uri):
+            peer.authorize(found[0].scopes)
 
 
 def change(what: str, uri: str | None, extra: Mapping[str, Any]) -> bytes:
@@ -31,7 +44,7 @@ class Subscription:
 
     def __init__(
         self,
-        shared: Shared,
+        server: Server,
         peer: Peer,
         id: Any,
         revision: Revision,
@@ -44,18 +57,20 @@ class Subscription:
         if len(peer.session.subscriptions) >= _MOST:
             raise Fault(INVALID_PARAMS, f"A client may have at most {_MOST} subscriptions open.")
         self.id = id
-        self._shared = shared
+        self._shared = server.program.shared
         self._peer = peer
         self._revision = revision
         self._tag = {"_meta": {SUBSCRIPTION: id}}
         self._lists = [what for what in offered if asked.get(f"{what}ListChanged") is True and offered[what]]
         self._uris = set(uris if "resources" in offered else ())
+        if self._uris:
+            admit(server, peer, self._uris)
         honoured: dict[str, Any] = {f"{what}ListChanged": True for what in self._lists}
         if self._uris:
             honoured["resourceSubscriptions"] = uris
         peer.send(notification("notifications/subscriptions/acknowledged", {"notifications": honoured, **self._tag}))
         peer.session.subscriptions.append(self)
-        shared.listeners.append(self._tell)
+        self._shared.listeners.append(self._tell)
 
     def _tell(self, what: str, uri: str | None) -> None:
         if what in self._lists or uri in self._uris:
@@ -67,6 +82,8 @@ class Subscription:
     def end(self) -> None:
         """The server is stopping."""
         self._close(self._revision.response(self.id, self._tag))
+        if not self._peer.is_modern:  # on stdio, where no stream closes to say so
+            self._peer.send(notification("notifications/cancelled", {"requestId": self.id, **self._tag}))
 
     def _close(self, response: bytes | None) -> None:
         if self in self._peer.session.subscriptions:

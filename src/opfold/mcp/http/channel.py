@@ -1,0 +1,158 @@
+"""One request's way back to its client: a JSON response, or an event stream if anything must go out before that."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from threading import Lock, get_ident
+
+from opfold.mcp.calls import log
+from opfold.mcp.http.wire import Header, Headers, Receive, Send, respond, write
+from opfold.mcp.peer import Peer
+from opfold.mcp.protocol import Refusal
+from opfold.mcp.settings import Settings
+
+BACKLOG = 1 << 20  # bytes that may wait for a slow reader
+KEEP_ALIVE = 15.0  # seconds of silence on a stream until a comment is sent
+_WATCH_AFTER = 0.02  # seconds; most calls are over by then, and are spared a task that listens for a disconnect
+_STREAM = ((b"content-type", b"text/event-stream"), (b"cache-control", b"no-store"), (b"x-accel-buffering", b"no"))
+
+
+class Channel(Peer):
+    """Any thread may `send` and `reply`. `deliver` writes what they leave, on the request's own loop."""
+
+    must_stream = False
+    _is_over = False
+    _is_gone = False
+    _response: bytes | None = None
+    _backlog = 0
+    _waiter: asyncio.Future[None] | None = None
+    _watcher: asyncio.Task[None] | None = None
+
+    def __init__(self, settings: Settings, headers: Headers, extra: tuple[Header, ...]) -> None:
+        self.settings = settings
+        self.headers = headers
+        self.extra = extra  # headers for the response
+        self.loop = asyncio.get_running_loop()
+        self._thread = get_ident()
+        self._lock = Lock()
+        self._events: list[bytes] = []
+        self._overflow: set[bytes] = set()
+
+    @property
+    def is_gone(self) -> bool:
+        return self._is_gone
+
+    @property
+    def takes_reports(self) -> bool:
+        accepted = self.headers.get(b"accept", b"*/*").lower()
+        return self._backlog < BACKLOG and any(kind in accepted for kind in (b"text/event-stream", b"*/*", b"text/*"))
+
+    def send(self, message: bytes) -> None:
+        with self._lock:
+            if self._is_over or self._is_gone or message in self._overflow:
+                return
+            if self._backlog >= BACKLOG:
+                # Reports have stopped by now. What is left is notices of change, of which one of each will do.
+                self._overflow.add(message)
+            self._events.append(message)
+            self._backlog += len(message)
+            is_first = len(self._events) == 1
+        if is_first:
+            self._soon(self._wake)
+
+    def reply(self, response: bytes | None) -> None:
+        with self._lock:
+            if self._is_over:
+                return
+            self._response, self._is_over = response, True
+        self._soon(self._wake)
+
+    def later(self, seconds: float, callback: Callable[[], None]) -> Callable[[], None]:
+        timers: list[asyncio.TimerHandle] = []
+        self._soon(lambda: timers.append(self.loop.call_later(seconds, callback)))
+        return lambda: self._soon(lambda: timers[0].cancel(), in_order=True)
+
+    def disconnected(self) -> None:
+        raise NotImplementedError
+
+    def _soon(self, callback: Callable[[], object], in_order: bool = False) -> None:
+        if not in_order and get_ident() == self._thread:
+            callback()
+            return
+        try:
+            self.loop.call_soon_threadsafe(callback)
+        except RuntimeError:
+            pass  # the loop has closed, and a sync call outlived it
+
+    def _wake(self) -> None:
+        if self._waiter is not None and not self._waiter.done():
+            self._waiter.set_result(None)
+
+    def _sleep(self) -> asyncio.Future[None]:
+        self._waiter = self.loop.create_future()
+        return self._waiter
+
+    async def deliver(self, receive: Receive, send: Send) -> None:
+        timer = None if self._is_over else self.loop.call_later(_WATCH_AFTER, self._start_watching, receive)
+        try:
+            while not (self._is_over or self._events):
+                await self._sleep()
+            if self._events or (self._response is None and self.must_stream):
+                await self._stream(send)
+            else:
+                await self._respond(send, self._response or b"")
+        except OSError:
+            self._lose()
+            while not self._is_over:  # a handshake-era call goes on, and can still be cancelled
+                await self._sleep()
+        finally:
+            if timer is not None:
+                timer.cancel()
+            if self._watcher is not None:
+                self._watcher.cancel()
+            self._lose()
+
+    def _respond(self, send: Send, body: bytes) -> Awaitable[None]:
+        status, headers = 200 if body else 202, self.extra
+        # In the handshake era, 404 would say that the session is gone.
+        if type(body) is Refusal and (self.is_modern or body.status != 404):
+            status, headers = body.status, headers + body.headers
+        if self.settings.verbose and body:
+            log(f"sent {body.decode()}")
+        return respond(send, status, body, headers, self.settings.client_timeout)
+
+    async def _stream(self, send: Send) -> None:
+        await send({"type": "http.response.start", "status": 200, "headers": [*_STREAM, *self.extra]})
+        is_last = False
+        while not is_last:
+            if not (self._is_over or self._events):
+                timer = self.loop.call_later(KEEP_ALIVE, self._wake)
+                await self._sleep()
+                timer.cancel()
+            with self._lock:
+                events, self._events, self._backlog, is_last = self._events, [], 0, self._is_over
+                self._overflow.clear()
+            if is_last and self._response is not None:
+                events.append(self._response)
+            data = b"".join(map(self._frame, events))
+            await write(send, data if data or is_last else b":\n\n", self.settings.client_timeout)
+        await send({"type": "http.response.body"})
+
+    def _frame(self, message: bytes) -> bytes:
+        if not message:
+            return b":\n\n"
+        if self.settings.verbose:
+            log(f"sent {message.decode()}")
+        return b"data: %b\n\n" % message
+
+    def _start_watching(self, receive: Receive) -> None:
+        async def watch() -> None:
+            while (await receive())["type"] != "http.disconnect":
+                pass
+            self._lose()
+
+        self._watcher = self.loop.create_task(watch())
+
+    def _lose(self) -> None:
+        if not (self._is_over or self._is_gone):
+            self._is_gone = True
+            self.disconnected()

@@ -1,0 +1,170 @@
+"""The ASGI app: takes a request through the checks, finds its era and session, and hands it to the core."""
+
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager, suppress
+from functools import partial
+from typing import Any
+
+from opfold.mcp import Server
+from opfold.mcp.calls import log
+from opfold.mcp.http.auth import authority
+from opfold.mcp.http.exchange import Exchange
+from opfold.mcp.http.guard import Guard, preflight
+from opfold.mcp.http.sessions import Key, NamedSession, Sessions
+from opfold.mcp.http.settings import check
+from opfold.mcp.http.traffic import Traffic
+from opfold.mcp.http.wire import Bodies, Header, Receive, Refused, Scope, Send, headers_of, respond
+from opfold.mcp.peer import Session
+from opfold.mcp.protocol import HANDSHAKE
+from opfold.mcp.settings import Settings
+from opfold.mcp.state import KEY_VARIABLE
+from opfold.mcp.subscriptions import tell_session
+from opfold.runtime import Program
+from opfold.runtime.jsontext import loads
+
+_UNSTATED = "2025-03-26"  # the revision of a request that names none
+
+
+class Endpoint:
+    tell_siblings: Callable[[Key, Mapping[str, Any]], None] | None = None  # set when there are several workers
+
+    def __init__(self, program: Program, settings: Settings) -> None:
+        check(settings)
+        self.settings = settings
+        self.shared = program.shared
+        self.server = Server(program, settings)
+        self.authority = authority(settings)
+        self.sessions = Sessions(self.server)
+        self.traffic = Traffic(self.server)
+        self._guard = Guard(settings)
+        self._bodies = Bodies(settings)
+        self._path = settings.path.rstrip("/")
+        self._documents = self.authority.documents if self.authority else {}
+        self._handshakes = {date.encode(): self.server.revisions[date] for date in HANDSHAKE}
+        self._handshakes[b""] = self.server.revisions[_UNSTATED]
+
+    @property
+    def paths(self) -> list[str]:
+        """Every path that is served, for a host to route here."""
+        return [*filter(None, [self._path]), self._path + "/", *self._documents]
+
+    @asynccontextmanager
+    async def lifespan(self, host: object = None) -> AsyncIterator[None]:
+        """On leaving, let running calls finish and clean up app-scoped services. Fits a host's `lifespan=`."""
+        try:
+            yield
+        finally:
+            await self.traffic.finish()
+            await self.shared.close_async()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._other(scope, receive, send)
+            return
+        headers, method = headers_of(scope), scope["method"]
+        extra: tuple[Header, ...] = ()
+        try:
+            address = (scope.get("server") or ("",))[0]
+            extra = self._guard.admit(address, headers.get(b"host", b""), headers.get(b"origin"))
+            if method == "OPTIONS" and extra:
+                status, body, extra = 200, b"", extra + preflight(headers)
+            elif scope["path"] != self._path and not self._is_endpoint(scope):
+                status, body = 200, self._document(scope)
+            else:
+                caller = None if self.authority is None else await self.authority.caller(headers)
+                revision = self._handshakes.get(headers.get(b"mcp-protocol-version", b""))
+                exchange = Exchange(self, headers, extra, caller, revision is None)
+                await self._serve(exchange, method, receive, send)
+                return
+        except Refused as refused:
+            status, body, extra = refused.status, refused.response(None), extra + refused.headers
+        with suppress(OSError):
+            await respond(send, status, body, extra, self.settings.client_timeout)
+
+    def _is_endpoint(self, scope: Scope) -> bool:
+        """At its path, with or without a slash. When mounted below a prefix, also at the prefix itself."""
+        path, root = scope["path"].removesuffix("/"), scope.get("root_path", "").removesuffix("/")
+        return path in (self._path, root + self._path) or (bool(root) and path == root)
+
+    def _document(self, scope: Scope) -> bytes:
+        document = self._documents.get(scope["path"].removeprefix(scope.get("root_path", "")))
+        if document is None or scope["method"] not in ("GET", "HEAD"):
+            raise Refused(404, f"There is nothing here. MCP is served at {self.settings.path}.")
+        return document
+
+    async def _serve(self, exchange: Exchange, method: str, receive: Receive, send: Send) -> None:
+        headers = exchange.headers
+        id = None if exchange.is_modern else headers.get(b"mcp-session-id")
+        body = None
+        if method == "POST":
+            kind = headers.get(b"content-type", b"")
+            if kind != b"application/json" and kind.partition(b";")[0].strip().lower() != b"application/json":
+                raise Refused(415, "Content-Type must be application/json.")
+            body = await self._bodies.read(headers, receive)
+        elif method != "GET" or id is None:
+            raise Refused(405, "Send MCP messages with POST.", (b"allow", b"POST" if id is None else b"GET, POST"))
+        named = None if id is None else self._named_session(id, exchange, body)
+        exchange.session = named or Session()
+        if named is None and not exchange.is_modern:
+            exchange.session.revision = self._handshakes[headers.get(b"mcp-protocol-version", b"")]
+        self.traffic.exchanges.add(exchange)
+        try:
+            if body is not None:
+                self._receive(body, exchange)
+                del body
+                await exchange.deliver(receive, send)
+            elif named is not None:
+                await self._listen(named, exchange, receive, send)
+        finally:
+            self.traffic.remove(exchange)
+            if named is not None:
+                self.sessions.release(named)
+
+    def _named_session(self, id: bytes, exchange: Exchange, body: bytes | None) -> NamedSession | None:
+        session = self.sessions.hold((id.decode("latin-1"), exchange.subject))
+        if session is None:
+            with suppress(ValueError):
+                message = loads(body or b"", self.settings.max_depth)
+                if type(message) is dict and message.get("method") == "initialize":
+                    return None
+            raise Refused(404, f"This session is unknown: initialize again. Replicas must share {KEY_VARIABLE}.")
+        return session
+
+    def _receive(self, body: bytes, exchange: Exchange) -> None:
+        if self.settings.verbose:
+            log(f"received {body.decode(errors='backslashreplace')}")
+        if not self.server.receive(body, exchange):
+            exchange.reply(None)
+        elif exchange.greeted is not None:
+            id = self.sessions.issue(exchange.greeted, exchange.subject)
+            exchange.extra += ((b"mcp-session-id", id),)
+
+    async def _listen(self, session: NamedSession, exchange: Exchange, receive: Receive, send: Send) -> None:
+        """A handshake-era client's stream of changes. A new one replaces the old, so that no message goes twice."""
+        self.traffic.open_stream(exchange)
+        if session.stream is not None:
+            session.stream.reply(None)
+        session.stream = exchange
+        listener = partial(tell_session, exchange)
+        self.shared.listeners.append(listener)
+        try:
+            exchange.send(b"")  # a comment, which takes the headers through a proxy
+            await exchange.deliver(receive, send)
+        finally:
+            self.shared.listeners.remove(listener)
+            if session.stream is exchange:
+                session.stream = None
+
+    async def _other(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await receive()
+        if scope["type"] == "websocket":
+            await send({"type": "websocket.close"})
+            return
+        try:
+            async with self.lifespan():
+                await send({"type": "lifespan.startup.complete"})
+                await receive()
+        except Exception as error:
+            await send({"type": "lifespan.shutdown.failed", "message": f"A clean-up failed: {error!r}"})
+            raise
+        await send({"type": "lifespan.shutdown.complete"})

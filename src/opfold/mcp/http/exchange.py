@@ -1,0 +1,107 @@
+"""One HTTP request, as the protocol core's peer."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from contextvars import copy_context
+from typing import TYPE_CHECKING, Any
+
+from opfold.mcp.calls import Call
+from opfold.mcp.http import mirrored
+from opfold.mcp.http.channel import Channel
+from opfold.mcp.http.sessions import NamedSession
+from opfold.mcp.http.wire import Header, Headers, Refused, busy
+from opfold.mcp.peer import Session
+from opfold.mcp.protocol import Fault
+from opfold.runtime.context import Caller
+
+if TYPE_CHECKING:
+    from opfold.mcp.http.endpoint import Endpoint
+
+
+class Exchange(Channel):
+    greeted: Session | None = None  # the session that this request began
+
+    def __init__(
+        self, endpoint: Endpoint, headers: Headers, extra: tuple[Header, ...], caller: Caller | None, is_modern: bool
+    ) -> None:
+        super().__init__(endpoint.settings, headers, extra)
+        self._endpoint = endpoint
+        self._traffic = endpoint.traffic
+        self.caller = caller
+        self.subject = None if caller is None else caller.subject
+        self.is_modern = is_modern
+        self.calls: set[Call] = set()
+
+    def verify(self, method: str, params: Mapping[str, Any], version: str) -> None:
+        mirrored.check_request(self.headers, method, params, version)
+        if method == "subscriptions/listen":
+            self._traffic.open_stream(self)
+
+    def authorize(self, scopes: tuple[str, ...]) -> None:
+        if not scopes:
+            return
+        if self._endpoint.authority is None or self.caller is None:
+            message = f"This needs the scope {' and '.join(scopes)}, and the server has no authentication."
+            raise Refused(403, f"{message} Set --token-env or --oauth-issuer.")
+        self._endpoint.authority.require(self.caller, scopes)
+
+    def greet(self) -> Session:
+        self.greeted = Session()
+        return self.greeted
+
+    def pass_on(self, message: Mapping[str, Any]) -> None:
+        if isinstance(self.session, NamedSession) and self._endpoint.tell_siblings is not None:
+            self._endpoint.tell_siblings(self.session.key, message)
+
+    def start(self, call: Call) -> None:
+        if call not in self.calls:
+            try:
+                self._admit(call)
+            except Fault as fault:
+                call.refuse(fault)
+                return
+        running, operation = self._traffic.running, call.operation
+        if operation.is_async:
+            task = self.loop.create_task(call.run_async())
+            running.add(task)
+            task.add_done_callback(running.discard)
+            return
+        context = self._context.copy()  # so that no call sees the context variables of another
+
+        def job() -> None:
+            try:
+                context.run(call.run)
+            finally:
+                running.discard(token)
+
+        token = object()
+        running.add(token)
+        call.loop = self.loop
+        self._endpoint.shared.workers().submit(job, operation.id, operation.parallel)
+
+    def _admit(self, call: Call) -> None:
+        operation = call.operation
+        self.authorize(operation.scopes)
+        if operation.headers and self.is_modern:
+            mirrored.check_arguments(self.headers, operation.headers, call.arguments)
+        if self._traffic.is_full():
+            raise busy(f"{self.settings.max_calls} calls are in flight already (--max-calls).")
+        self._context = copy_context()
+        self.must_stream = True  # if it is cancelled: a request cannot be answered with 202
+        self.calls.add(call)
+        self._traffic.awaited += 1
+
+    def disconnected(self) -> None:
+        if self.is_modern or not self.calls:
+            self.cancel()
+            self.reply(None)
+        for call in self.calls:
+            if call.questions is not None:
+                call.questions.abandon()
+
+    def cancel(self) -> None:
+        for call in self.calls:
+            call.cancel()
+        for subscription in list(self.session.subscriptions):
+            subscription.cancel()

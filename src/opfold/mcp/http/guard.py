@@ -1,0 +1,74 @@
+"""Who may talk to the endpoint at all: the Host and Origin allow-lists, and CORS for the origins that were named."""
+
+import ipaddress
+import re
+from functools import lru_cache
+
+from opfold.mcp.http.settings import is_loopback, is_open_to_all
+from opfold.mcp.http.wire import Header, Headers, Refused
+from opfold.mcp.settings import Settings
+from opfold.runtime.errors import UsageError
+from opfold.runtime.wording import shorten
+
+_AUTHORITY = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9_.-]+))(?::[0-9]{1,5})?")
+_ORIGIN = re.compile(r"[a-z][a-z0-9+.-]*://[^/\s]+")
+
+NO_AUTHENTICATION = "Set --token-env or --oauth-issuer; or, to let anybody in, --allow-unauthenticated."
+
+
+def _name(authority: str) -> str:
+    """The host in `host:port`, or nothing if that is malformed."""
+    match = _AUTHORITY.fullmatch(authority)
+    return (match[1] or match[2]) if match else ""
+
+
+def _is_public(address: str) -> bool:
+    try:
+        ipaddress.ip_address(address)
+    except ValueError:
+        return False  # a Unix socket, or a client in this process
+    return not is_loopback(address)
+
+
+class Guard:
+    def __init__(self, settings: Settings) -> None:
+        self._is_open_to_all = is_open_to_all(settings)
+        self._hosts = {host.lower() for host in settings.allowed_hosts}
+        self._origins = {origin.lower().removesuffix("/") for origin in settings.allowed_origins}
+        if bad := [host for host in self._hosts - {"*"} if not _name(host)]:
+            raise UsageError(f"--allowed-hosts takes a name with an optional port, or *, and not {bad[0]!r}.")
+        if bad := [origin for origin in self._origins - {"*"} if not _ORIGIN.fullmatch(origin)]:
+            raise UsageError(f"--allowed-origins takes an origin such as https://example.com, and not {bad[0]!r}.")
+        if settings.host not in ("0.0.0.0", "::"):
+            self._hosts.add(settings.host.lower())
+        if settings.url:
+            self._hosts.add(_name(settings.url.lower().split("/")[2]))
+        self.admit = lru_cache(maxsize=256)(self._admit)
+
+    def _admit(self, address: str, host: bytes, origin: bytes | None) -> tuple[Header, ...]:
+        """Raise Refused, or give the headers that the response needs. `address` is our end of the connection."""
+        # Where another server does the binding, this is the first that we learn of the address.
+        if self._is_open_to_all and _is_public(address):
+            raise Refused(403, f"This server has no authentication, so it serves loopback only. {NO_AUTHENTICATION}")
+        authority = host.decode("latin-1").lower()
+        name = _name(authority)
+        if not (is_loopback(name) or "*" in self._hosts or (name and {name, authority} & self._hosts)):
+            raise Refused(403, f"The Host {shorten(authority)} is not allowed. Add it with --allowed-hosts.")
+        if origin is None:
+            return ()
+        text = origin.decode("latin-1").lower()
+        if text in self._origins or ("*" in self._origins and _ORIGIN.fullmatch(text)):
+            exposed = (b"access-control-expose-headers", b"mcp-session-id, www-authenticate, retry-after")
+            return (b"access-control-allow-origin", origin), exposed, (b"vary", b"origin")
+        scheme, _, rest = text.partition("://")
+        if scheme in ("http", "https") and is_loopback(_name(rest)):
+            return ()  # without CORS headers, a browser still keeps the pages of other local ports out
+        raise Refused(403, f"The Origin {shorten(text)} is not allowed. Add it with --allowed-origins.")
+
+
+def preflight(headers: Headers) -> tuple[Header, ...]:
+    return (
+        (b"access-control-allow-methods", b"GET, POST, DELETE"),
+        (b"access-control-allow-headers", headers.get(b"access-control-request-headers", b"")),
+        (b"access-control-max-age", b"600"),
+    )

@@ -1,0 +1,140 @@
+"""`mcp serve --http`: binding the address, running uvicorn, and stopping in good order."""
+
+import asyncio
+import os
+import signal
+import socket
+import sys
+import threading
+from collections.abc import Callable
+from types import FrameType
+
+from opfold.mcp.calls import log
+from opfold.mcp.http import siblings, supervisor
+from opfold.mcp.http.endpoint import Endpoint
+from opfold.mcp.http.guard import NO_AUTHENTICATION
+from opfold.mcp.http.settings import is_loopback, is_open_to_all, missing_extra
+from opfold.mcp.settings import Settings
+from opfold.runtime import Program
+from opfold.runtime.errors import Unavailable, UsageError
+
+try:
+    import uvicorn
+    from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+except ImportError as error:
+    raise missing_extra(error) from None
+
+_BACKLOG = 2048
+_TO_FLUSH = 2.0  # seconds after the grace period for the last responses to go out
+
+
+class _Uvicorn(uvicorn.Server):
+    def __init__(self, endpoint: Endpoint, announce: Callable[[], None]) -> None:
+        config = uvicorn.Config(
+            endpoint,
+            http=HttpToolsProtocol,
+            ws="none",
+            lifespan="off",
+            interface="asgi3",
+            workers=1,
+            log_config=None,
+            log_level="warning",
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            backlog=_BACKLOG,
+            timeout_keep_alive=75,  # longer than load balancers keep theirs, so that they close first
+            timeout_graceful_shutdown=int(endpoint.settings.grace + _TO_FLUSH),
+        )
+        super().__init__(config)
+        self._endpoint = endpoint
+        self._announce = announce
+        self.code = 0
+        self.has_returned = False
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        self._loop = asyncio.get_running_loop()
+        await super().startup(sockets)
+        self._announce()
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        """Unlike uvicorn's own, this does not have the signal raised again, which would skip all clean-up."""
+        if sig == signal.SIGINT:
+            if self.code and self.started:
+                self._loop.call_soon_threadsafe(self._endpoint.traffic.give_up)
+            self.code = 130
+        self.should_exit = True
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        watchdog = threading.Timer(self._endpoint.settings.grace + supervisor.TO_CLEAN_UP, self._end_if_stuck)
+        watchdog.daemon = True
+        watchdog.start()
+        await asyncio.gather(self._endpoint.traffic.finish(), super().shutdown(sockets))
+        await self._endpoint.shared.close_async()
+
+    def _end_if_stuck(self) -> None:
+        """An operation may ignore its cancellation, or leave a thread that the interpreter waits for."""
+        if not self.has_returned or not threading.main_thread().is_alive():
+            os._exit(1)
+
+
+def _bind(settings: Settings) -> socket.socket:
+    try:
+        found = socket.getaddrinfo(settings.host, settings.port, type=socket.SOCK_STREAM)
+        family, _, _, _, address = min(found, key=lambda each: each[0] != socket.AF_INET)
+        if is_open_to_all(settings) and not is_loopback(str(address[0])):
+            raise UsageError(f"{settings.host} is a public address, and there is no authentication.", NO_AUTHENTICATION)
+        listener = socket.create_server(address, family=family, backlog=_BACKLOG)
+    except (OSError, UnicodeError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise Unavailable(f"Cannot listen on {settings.host}, port {settings.port}: {reason}.") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # asyncio leaves it off on a socket made this way
+    return listener
+
+
+def _new_loop(is_worker: bool) -> asyncio.AbstractEventLoop:
+    if sys.platform == "win32":
+        # A socket can belong to one process's completion port only.
+        return asyncio.SelectorEventLoop() if is_worker else asyncio.new_event_loop()
+    try:
+        import uvloop
+    except ImportError:
+        return asyncio.new_event_loop()
+    return uvloop.new_event_loop()
+
+
+def _run(endpoint: Endpoint, listener: socket.socket, announce: Callable[[], None], line: socket.socket | None) -> int:
+    server = _Uvicorn(endpoint, announce)
+
+    async def main() -> None:
+        if line is None:
+            await server.serve([listener])
+            return
+        async with siblings.joined(endpoint, line, lambda: setattr(server, "should_exit", True)):
+            await server.serve([listener])
+
+    try:
+        with asyncio.Runner(loop_factory=lambda: _new_loop(line is not None)) as runner:
+            runner.run(main())
+    finally:
+        server.has_returned = True
+    return server.code
+
+
+def serve(program: Program, settings: Settings) -> int:
+    """Serve until a signal comes. Gives the exit code."""
+    endpoint = Endpoint(program, settings)
+    if inherited := supervisor.inherited():
+        listener, line = inherited
+        with listener:
+            return _run(endpoint, listener, lambda: None, line)
+    with _bind(settings) as listener:
+        host, port = listener.getsockname()[:2]
+        url = f"http://{f'[{host}]' if ':' in host else host}:{port}{settings.path}"
+
+        def announce() -> None:
+            log(f"{program.about['name']} is serving MCP at {url}")
+
+        if settings.workers > 1:
+            return supervisor.supervise(settings, listener, announce)
+        return _run(endpoint, listener, announce, None)
