@@ -4,7 +4,8 @@ import os
 import re
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -46,10 +47,8 @@ def build(target: str, options: Options) -> list[Path]:
         file = plan.name + _SUFFIX
         name = plan.name if options.folder else file
         _check_replaceable(options.out / name, file)
-        options.out.mkdir(parents=True, exist_ok=True)
-        # Beside its destination, it gets there by a rename, and may run even if the temporary folder is noexec.
-        with TemporaryDirectory(prefix=".opfold-", dir=options.out, ignore_cleanup_errors=True) as staging:
-            built = Path(staging, name).absolute()
+        with _staging(options.out) as staging:
+            built = staging / name
             executable = built / file if options.folder else built
             _step("Packing it with Python, which can take a minute")
             _run_pyinstaller(plan, work, built.parent)
@@ -62,6 +61,18 @@ def build(target: str, options: Options) -> list[Path]:
                 made.append(built.with_name(f"{plan.name}.mcpb"))
                 write_bundle(made[-1], built, executable, program, serve)
             return [_replace(options.out / path.name, path) for path in made]
+
+
+@contextmanager
+def _staging(out: Path) -> Iterator[Path]:
+    """Built beside its destination, a file gets there by a rename, and can run where /tmp is noexec."""
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(prefix=".opfold-", dir=out, ignore_cleanup_errors=True) as folder:
+            yield Path(folder).absolute()
+    except OSError as error:
+        hint = "If a client is running the earlier build, close it." if error.filename2 else None
+        raise OperationError(f"Cannot write {error.filename2 or out}: {error.strerror}.", hint) from None
 
 
 def _step(text: str) -> None:
@@ -96,7 +107,7 @@ def _prepare(target: str, options: Options, work: Path) -> tuple[Program, Plan]:
         *contents.named_modules(options.hidden_imports),
         *(prerequisites.http_modules() if options.http or program.about["serve"].get("http") else ()),
     ]
-    paths = [os.path.abspath(path) for path in (script.parent, *sys.path, *roots)]
+    paths = [os.path.abspath(path) for path in (str(script.parent), *sys.path, *map(str, roots))]
     data = contents.data_files(options.data, roots)
     return program, Plan(file_name(program.about["name"]), not options.folder, str(script), paths, modules, data)
 

@@ -11,7 +11,7 @@ from hatchling.plugin import hookimpl
 _EXAMPLES = {"app": "mytool.operations:app", "package": "mytool._generated"}
 
 
-class OpfoldHook(BuildHookInterface[Any, Any]):
+class OpfoldHook(BuildHookInterface):  # type: ignore[type-arg]  # its parameters vary with the version
     PLUGIN_NAME = "opfold"
 
     def dependencies(self) -> list[str]:
