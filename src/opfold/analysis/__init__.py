@@ -11,16 +11,17 @@ if TYPE_CHECKING:
 class Mistake(Exception):
     """A diagnostic that does not know its place yet. `kind` is a key of `model.diagnostics.CODES`."""
 
-    def __init__(self, kind: str, cause: str, fix: str) -> None:
+    def __init__(self, kind: str, cause: str, fix: str, *others: Mistake) -> None:
         self.kind = kind
         self.cause = cause
         self.fix = fix
+        self.others = others  # found in the same record
         self.origin: tuple[Definition, str] | None = None  # set if it lies in another definition than the one read
 
     def inside(self, place: str) -> Mistake:
-        if self.origin is None:
-            self.cause = f"{place}: {self.cause}"
-        return self
+        if self.origin is not None:
+            return self
+        return Mistake(self.kind, f"{place}: {self.cause}", self.fix, *(each.inside(place) for each in self.others))
 
     def at(self, definition: Definition, subject: str) -> Diagnostic:
         from opfold.model.diagnostics import Diagnostic

@@ -4,26 +4,41 @@ from __future__ import annotations
 
 import sys
 
-from opfold.analysis.types import alias_value, loaded, reference, special_form, unsupported
+from opfold.analysis import Mistake, name_of
+from opfold.analysis.types import Types, alias_value, loaded, reference, special_form, unsupported
 from opfold.model import Ref
-from opfold.model.types import ANY, Choice, Custom, Items, Mapping, Scalar, Tuple, Type, Union, json_classes, walk
-from opfold.model.types import NONE as NULL
+from opfold.model.types import (
+    ANY,
+    INT,
+    NONE,
+    STR,
+    Choice,
+    Custom,
+    Items,
+    Limited,
+    Mapping,
+    Record,
+    Scalar,
+    Tuple,
+    Type,
+    Union,
+    json_classes,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
     from opfold.analysis.signature import Scope
-    from opfold.analysis.types import Types
     from opfold.definition import Definition
 
 CONTENT = Scalar("content")
 
 _CONTAINERS = {
-    **dict.fromkeys(("list", "Sequence", "MutableSequence", "Collection"), "list"),
+    **dict.fromkeys(("list", "Sequence", "MutableSequence", "Collection", "deque"), "list"),
     **dict.fromkeys(("set", "Set", "MutableSet"), "set"),
     **dict.fromkeys(("Iterable", "Iterator", "Generator"), "iterator"),
-    **dict.fromkeys(("dict", "Mapping", "MutableMapping"), "dict"),
+    **dict.fromkeys(("dict", "Mapping", "MutableMapping", "OrderedDict", "Counter", "defaultdict"), "dict"),
     "frozenset": "frozenset",
     "tuple": "tuple",
 }
@@ -42,11 +57,12 @@ def composite(types: Types, annotation: Any, scope: Scope) -> Type:
         return types.once(key, given, origin.__name__, lambda: types.read(value, inner))
     if not isinstance(origin, type):
         raise unsupported(annotation)
-    if origin.__module__ in ("builtins", "collections.abc") and origin.__name__ in _CONTAINERS:
-        container = _CONTAINERS[origin.__name__]
-        if origin.__name__ in ("Iterator", "Generator") and not types.is_result:
+    if origin.__module__ in ("builtins", "collections", "collections.abc") and origin.__name__ in _CONTAINERS:
+        if origin.__name__ in ("Iterator", "Generator", "defaultdict") and not types.is_result:
             raise unsupported(annotation, "can only be a result")
-        return types.structure(annotation, scope, lambda: _container(types, annotation, container, arguments, scope))
+        return types.structure(annotation, scope, lambda: _container(types, annotation, origin, arguments, scope))
+    if (standard := _standard(types, origin)) is not None:
+        return standard
     if _subclass(origin, "enum", "Enum"):
         return _enum(origin)
     if _subclass(origin, "opfold.runtime.content", "Content"):
@@ -67,6 +83,19 @@ def composite(types: Types, annotation: Any, scope: Scope) -> Type:
 def _subclass(cls: type, module: str, name: str) -> bool:
     base = loaded(module, name)
     return isinstance(base, type) and issubclass(cls, base)
+
+
+def _standard(types: Types, cls: type) -> Type | None:
+    """The standard library's other classes that are made from one scalar."""
+    package = cls.__module__.partition(".")[0]
+    if package == "pathlib" or cls is loaded("os", "PathLike"):
+        is_pure = cls.__name__.startswith("Pure") and not types.is_result
+        return Custom(STR, reference(cls), reference(cls), Scalar("path")) if is_pure else Scalar("path")
+    if package == "ipaddress":
+        return Custom(STR, reference(str if types.is_result else cls), reference(cls))
+    if cls is bytearray:
+        return Scalar("bytes") if types.is_result else Custom(Scalar("bytes"), reference(cls))
+    return None
 
 
 def _is_json(value: object) -> bool:
@@ -92,42 +121,51 @@ def _literal(annotation: Any) -> Type:
     if not all(map(_is_json, values)):
         raise unsupported(annotation, "holds a value that JSON cannot")
     if not members:
-        return NULL
+        return NONE
     names = tuple((each.name, index) for index, each in enumerate(members) if any(each is one for one in enums))
     choice = Choice(values, Ref(members, "members") if enums else None, names)
-    return choice if len(members) == len(annotation.__args__) else Union((choice, NULL))
+    return choice if len(members) == len(annotation.__args__) else Union((choice, NONE))
 
 
-def _container(types: Types, annotation: Any, container: str, arguments: Any, scope: Scope) -> Type:
+def _container(types: Types, annotation: Any, cls: type, arguments: Any, scope: Scope) -> Type:
+    container = _CONTAINERS[cls.__name__]
+    if any(getattr(each, "__unpacked__", False) is True for each in arguments or ()):
+        raise unsupported(annotation, "unpacks another tuple")
     if container == "tuple" and arguments is not None and arguments[1:] != (...,):
         return Tuple(tuple(types.read(each, scope) for each in arguments))
+    count = 2 if container == "dict" and cls.__name__ != "Counter" else 1
+    if arguments and len(arguments) != count and cls.__name__ not in ("tuple", "Generator"):
+        raise unsupported(annotation, "needs a key type and a value type" if count == 2 else "takes one type")
+    first, *rest = [types.read(each, scope) for each in arguments[:count]] if arguments else [ANY] * count
+    make = reference(cls) if cls.__module__ == "collections" and not types.is_result else None
     if container == "dict":
-        if arguments and len(arguments) != 2:
-            raise unsupported(annotation, "needs a key type and a value type")
-        key, value = (types.read(each, scope) for each in arguments) if arguments else (ANY, ANY)
-        if key is not ANY and json_classes(key) & {list, dict}:
+        if first is not ANY and json_classes(first) & {list, dict}:
             raise unsupported(annotation, "has keys that cannot be JSON keys")
-        return Mapping(key, value)
-    item = types.read(arguments[0], scope) if arguments else ANY
-    if container.endswith("set") and not types.is_result and not all(map(_can_be_hashed, walk(item))):
+        return Mapping(first, rest[0] if rest else INT, make)
+    if container.endswith("set") and not types.is_result and not _can_be_hashed(first):
         raise unsupported(annotation, "has items that cannot be hashed")
-    return Items(item, container)
+    return Items(first, container, make)
 
 
 def _can_be_hashed(node: Type) -> bool:
-    if hasattr(node, "style"):
-        cls = getattr(node, "cls", None)
-        return cls is not None and cls.value.__hash__ is not None
-    return True
+    if isinstance(node, Limited):
+        return _can_be_hashed(node.base)
+    if isinstance(node, (Union, Tuple)):
+        return all(map(_can_be_hashed, node.members if isinstance(node, Union) else node.items))
+    if isinstance(node, Items):
+        return node.container in ("tuple", "frozenset") and _can_be_hashed(node.item)
+    if isinstance(node, Record):
+        return node.cls is not None and node.cls.value.__hash__ is not None
+    return not isinstance(node, Mapping)
 
 
 def converted(types: Types, definition: Definition, scope: Scope) -> Type:
     """A class that the author registered with `app.converter`."""
-    from opfold.analysis.types import Types
-
+    role = "dump" if types.is_result else "parse"
+    if not callable(definition.options[role]):
+        raise Mistake("bad-option", f"the converter of {name_of(definition.target)} has no {role}", "Give a function.")
     others = {cls: each for cls, each in types.converters.items() if each is not definition}
     wire = Types(others, is_result=types.is_result, detail=types.detail).read(definition.options["wire"], scope)
-    role = "dump" if types.is_result else "parse"
     cls = definition.target
     # An instance passes as already converted, unless JSON's own values would count as instances.
     known = isinstance(cls, type) and (types.is_result or cls.__module__ != "builtins")

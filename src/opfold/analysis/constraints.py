@@ -7,6 +7,7 @@ from opfold.analysis.fields import conflict, is_marker
 from opfold.analysis.types import loaded, union_of
 from opfold.model import Ref
 from opfold.model.types import NONE, Custom, Items, Limited, Mapping, Scalar, Tuple, Type, Union
+from opfold.runtime.errors import ABSENT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -33,8 +34,9 @@ def _cannot(cause: str) -> Mistake:
 
 
 def _flattened(metadata: Sequence[Any]) -> Iterator[Any]:
+    info_class = loaded("pydantic.fields", "FieldInfo")
     for each in metadata:
-        if type(each) is loaded("pydantic.fields", "FieldInfo"):
+        if info_class is not ABSENT and isinstance(each, info_class):
             yield from _flattened(each.metadata)
         elif getattr(each, "__is_annotated_types_grouped_metadata__", False):
             yield from _flattened(list(each))
@@ -65,22 +67,26 @@ def _limits(item: Any) -> list[tuple[str, Any]]:
 
 def constrain(types: Types, node: Type, annotation: Any, metadata: Sequence[Any]) -> Type:
     limits: list[tuple[str, Any]] = []
-    for_pydantic = []
+    known = []
+    needs_pydantic = False
     for item in _flattened(metadata):
         if is_marker(item):
             # Deep in a type, Env would silently become an argument that any caller can set.
-            if item.env and types.depth > 0:
+            if item.env is not None and item is not types.marker and not types.is_result:
                 raise conflict(f"{type(item).__name__} is inside the type", "Put it on the whole parameter.")
         elif library := _library(item):
             limits += _limits(item)
-            if library == "pydantic" and set(getattr(item, "__dict__", None) or "?") - set(_APPLIES):
-                for_pydantic.append(item)
+            known.append(item)
+            needs_pydantic |= library == "pydantic" and not set(getattr(item, "__dict__", None) or "?") <= set(_APPLIES)
     if limits:
         node = _limited(node, limits)
-    if for_pydantic:
+    if needs_pydantic:
         from opfold.analysis.pydantic import validated
 
-        node = validated(types, node, annotation, for_pydantic)
+        if any(_library(item) == "msgspec" and _limits(item) for item in known):
+            raise _cannot("msgspec.Meta cannot be combined with pydantic's validators")
+        # It gets the limits too, which must also hold for what a validator makes of the value.
+        node = validated(types, node, annotation, known)
     return node
 
 
@@ -109,14 +115,18 @@ def _checked_bound(rule: str, bound: Any, kind: str) -> Any:
             compiled = re.compile(bound)
         except (re.error, TypeError) as error:
             raise _cannot(f"the pattern {bound!r} is invalid: {error}") from None
-        if compiled.flags != re.compile(compiled.pattern).flags:
-            raise _cannot("a pattern's flags cannot be published")
+        if not isinstance(compiled.pattern, str) or compiled.flags != re.compile(compiled.pattern).flags:
+            raise _cannot(f"the pattern {bound!r} must be text, with any flags written in it")
         return compiled.pattern
     if rule == "tz":
         return bound
-    numeric = kind in _NUMBERS or rule.endswith("length")
-    fits = type(bound).__name__ in (("int", "float", "Decimal") if numeric else (kind,))
-    if not fits or (numeric and bound - bound != 0) or (rule == "multiple_of" and bound <= 0):
+    if rule.endswith("length"):
+        fits = type(bound) is int and bound >= 0
+    elif kind in _NUMBERS:
+        fits = type(bound).__name__ in ("int", "float", "Decimal") and bound == bound and abs(bound) < float("inf")
+    else:
+        fits = type(bound).__name__ == kind
+    if not fits or (rule == "multiple_of" and bound <= 0):
         raise _cannot(f"{rule}={bound!r} cannot bound {kind} values")
     if kind == "decimal" and type(bound) is float:
         return loaded("decimal", "Decimal")(repr(bound))  # Decimal("0.1") is less than the float 0.1

@@ -56,7 +56,8 @@ class _Reader:
         try:
             return read()
         except Mistake as mistake:
-            self.mistakes.append(mistake.inside(place) if place else mistake)
+            placed = mistake.inside(place) if place else mistake
+            self.mistakes += [placed, *placed.others]
             return None
 
     def wiring(self) -> Wiring:
@@ -149,7 +150,7 @@ class _Reader:
         return [field.but(key=keys[field], type=ANY) if field in keys else field for field in fields]
 
     def _class(self, cls: Ref) -> tuple[Signature, Operation]:
-        from opfold.analysis.records import record
+        from opfold.analysis.records import kind_of, record
         from opfold.runtime.context import Context
 
         fix = "Give it `def execute(self, request: Request, context: Context)`, where Request is a record type."
@@ -168,7 +169,10 @@ class _Reader:
         origin = getattr(bare, "__origin__", bare)
         handler = self.attempt(lambda: self.wiring().constructor(cls, self.entry.definition))
         arguments = [self.types.read(each, scope) for each in getattr(bare, "__args__", ())]
-        request = record(self.types, origin, arguments, scope, "request") if isinstance(origin, type) else None
+        is_record = isinstance(origin, type) and kind_of(origin) is not None
+        request = self.attempt(lambda: record(self.types, origin, arguments, scope, "request")) if is_record else None
+        if is_record and request is None:
+            request = Record(cls.name, ())  # its mistakes are noted; go on to those of the result
         if not isinstance(request, Record):
             raise Mistake("malformed-class", f"execute's parameter {parameters[0].name} is not a record", fix)
         return signature, Operation(self.entry.names, request, None, handler, len(parameters) == 2)

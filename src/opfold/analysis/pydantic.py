@@ -11,19 +11,22 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import pydantic
 from pydantic.fields import FieldInfo
+from pydantic_core import PydanticSerializationError
 
-from opfold.analysis import Mistake
+from opfold.analysis import Mistake, name_of
 from opfold.analysis.records import assemble
-from opfold.analysis.signature import Parameter, Scope, unresolved
+from opfold.analysis.signature import Parameter, Scope, read_signature, unresolved
 from opfold.analysis.types import Types, reference, unsupported
 from opfold.model import Ref
-from opfold.model.types import ANY, STR, Custom, Field, Mapping, Record, Type
+from opfold.model.types import ANY, BOOL, FLOAT, INT, STR, Custom, Field, Record, Type
+from opfold.runtime.errors import ABSENT, expected
 
 if TYPE_CHECKING:
     from opfold.analysis.records import Member
 
 _PARSERS = ("BeforeValidator", "PlainValidator", "WrapValidator", "Json", "EncodedStr", "EncodedBytes")
 _SERIALIZERS = ("PlainSerializer", "WrapSerializer", "EncodedStr", "EncodedBytes")
+_WIRES = {"string": STR, "integer": INT, "number": FLOAT, "boolean": BOOL}
 
 
 def _any_of(metadata: Sequence[Any], names: tuple[str, ...]) -> bool:
@@ -31,21 +34,47 @@ def _any_of(metadata: Sequence[Any], names: tuple[str, ...]) -> bool:
 
 
 def field_default(info: FieldInfo, name: str) -> tuple[Ref | None, Ref | None]:
-    """The default or the factory in a `Field(...)`."""
+    """The default or the factory in a `Field(...)` outside a model."""
+    if info.default_factory_takes_validated_data:
+        raise Mistake("unsupported-constraint", "its default_factory takes an argument", "Use it in a pydantic model.")
     if info.default_factory is not None:
         return None, reference(info.default_factory, f"{name}_factory")
     return None if info.is_required() else Ref(info.default, f"{name}_default"), None
 
 
+def field_key(info: FieldInfo, is_result: bool) -> str | None:
+    alias = info.serialization_alias if is_result else info.validation_alias
+    if isinstance(alias, pydantic.AliasChoices):
+        alias = next((choice for choice in alias.choices if isinstance(choice, str)), alias)
+    if not isinstance(alias, str | None):
+        raise Mistake("unsupported-type", f"{alias!r} does not name one field", "Use a plain alias.")
+    return alias
+
+
 def _adapter(annotation: Any) -> pydantic.TypeAdapter[Any]:
     try:
-        return pydantic.TypeAdapter(annotation)
-    except (pydantic.PydanticUserError, TypeError, RuntimeError) as error:
-        raise unsupported(annotation, f"is not a type that pydantic can check: {str(error).splitlines()[0]}") from None
+        adapter = pydantic.TypeAdapter(annotation)
+        adapter.rebuild()  # raises for a forward reference, which would otherwise fail the first call
+    except Exception as error:
+        reason = str(error).partition("\n")[0]
+        raise unsupported(annotation, f"is not a type that pydantic can check: {reason}") from None
+    return adapter
 
 
-def _dumper(adapter: pydantic.TypeAdapter[Any]) -> Ref:
-    return Ref(lambda value: adapter.dump_python(value, mode="json", by_alias=True, warnings="error"), "dump")
+def _dumper(annotation: Any, field: tuple[str, str] | None = None) -> Ref:
+    """Gives JSON data: of the whole value, or of its field with this (name, key)."""
+    adapter = _adapter(annotation)
+    include = field and {field[0]}
+
+    def dump(value: Any) -> Any:
+        try:
+            data = adapter.dump_python(value, mode="json", by_alias=True, warnings="error", include=include)
+        except PydanticSerializationError:
+            # Its text quotes the value.
+            raise expected(f"a value that serializes as {name_of(annotation)}", value) from None
+        return data if field is None else data.get(field[1], ABSENT)
+
+    return Ref(dump, "dump")
 
 
 def adapted(types: Types, annotation: Any) -> Type:
@@ -57,15 +86,20 @@ def adapted(types: Types, annotation: Any) -> Type:
         raise unsupported(annotation, "has no JSON form") from None
     if "$defs" in schema:
         raise unsupported(annotation)
-    convert = _dumper(adapter) if types.is_result else Ref(adapter.validate_python, "validate")
-    return Custom(STR if schema.get("type") == "string" else ANY, convert, schema=schema)
+    wire = _WIRES.get(str(schema.get("type")), ANY)
+    if types.is_result:
+        # What it says of the value need not hold for its text: a naive datetime, or the stars of a secret.
+        return Custom(wire, _dumper(annotation))
+    cls = reference(annotation) if isinstance(annotation, type) else None
+    secret = hasattr(annotation, "get_secret_value")
+    return Custom(wire, Ref(adapter.validate_python, "validate"), cls, schema=schema, secret=secret)
 
 
 def validated(types: Types, node: Type, annotation: Any, metadata: Sequence[Any]) -> Type:
     """Apply metadata that only pydantic can: validators, serializers, `max_digits`, `strict` and the like."""
     if types.is_result:
         if _any_of(metadata, _SERIALIZERS):
-            return Custom(ANY, _dumper(_adapter(Annotated[annotation, *metadata])))
+            return Custom(ANY, _dumper(Annotated[annotation, *metadata]))
         return node
     # A model validates its own fields, and must not see one that was validated already.
     convert = None if types.in_pydantic else Ref(_adapter(Annotated[annotation, *metadata]).validate_python, "validate")
@@ -92,15 +126,11 @@ def model(types: Types, cls: Any, scope: Scope, place: str) -> Type:
     made = reference(cls)
     decorators = cls.__pydantic_decorators__
     infos = cls.__pydantic_fields__
-    if types.is_result and (
-        decorators.model_serializers
-        or decorators.field_serializers
-        or any(getattr(info, "exclude_if", None) for info in infos.values())
-    ):
-        is_object = not decorators.model_serializers and not issubclass(cls, pydantic.RootModel)
-        return Custom(Mapping(STR, ANY) if is_object else ANY, _dumper(_adapter(cls)), made)
+    is_root = issubclass(cls, pydantic.RootModel)
+    if types.is_result and (decorators.model_serializers or (is_root and decorators.field_serializers)):
+        return Custom(ANY, _dumper(cls), made)
     validate = made.child(cls.model_validate, f"validate_{cls.__name__}", "model_validate") if is_model else made
-    if issubclass(cls, pydantic.RootModel):
+    if is_root:
         root = types.read(infos["root"].annotation, scope, infos["root"].metadata)
         return Custom(root, Ref(attrgetter("root"), "root") if types.is_result else validate, made)
     node = Record(cls.__name__, (), "mapping" if is_model else "keywords", validate, made)
@@ -116,11 +146,7 @@ def _inputs(cls: Any, scope: Scope) -> Iterator[Member]:
         return field.but(type=_unparsed(field.type))
 
     for name, info in cls.__pydantic_fields__.items():
-        alias = info.validation_alias if config.get("validate_by_alias", True) else None
-        if isinstance(alias, pydantic.AliasChoices):
-            alias = next((choice for choice in alias.choices if isinstance(choice, str)), alias)
-        if not isinstance(alias, str | None):
-            raise Mistake("unsupported-type", f"{cls.__name__}.{name} has an AliasPath", "Use a plain alias.")
+        alias = field_key(info, is_result=False) if config.get("validate_by_alias", True) else None
         if info.init is not False:
             default = None if info.is_required() or info.default_factory else Ref(info.default, name)
             facts = {"name": alias or name, "key": alias or name, "required": info.is_required()}
@@ -131,15 +157,34 @@ def _inputs(cls: Any, scope: Scope) -> Iterator[Member]:
 
 
 def _outputs(cls: Any, scope: Scope) -> Iterator[Member]:
+    decorators = cls.__pydantic_decorators__
+    serializers = {name: each for each in decorators.field_serializers.values() for name in each.info.fields}
+
+    def member(name: str, key: str, hint: Any, scope: Scope, extra: Sequence[Any], may_vanish: Any) -> Member:
+        facts: dict[str, Any] = {"key": key, "extra": extra}
+        serializer = serializers.get(name) or serializers.get("*")
+        if serializer is not None or may_vanish:
+            # pydantic makes this one JSON, so of its type only a plain scalar still holds.
+            if serializer is not None:
+                is_always = serializer.info.when_used in ("always", "json")
+                hint = read_signature(Ref(serializer.func, name), {}).result if is_always else object
+            hint = next((each for each in (str, int, float, bool) if hint in (each, each.__name__)), object)
+            facts["extra"] = [each for each in extra if isinstance(each, str)]
+            facts |= {"getter": _dumper(cls, (name, key)), "required": not may_vanish}
+        return Parameter(name, "keyword_only", hint, scope, None), facts
+
     for name, info in cls.__pydantic_fields__.items():
         if not info.exclude and not info.init_var:
-            facts = {"key": info.serialization_alias or name, "extra": _metadata(info)}
-            yield Parameter(name, "keyword_only", info.annotation, scope, None), facts
-    for name, decorator in cls.__pydantic_decorators__.computed_fields.items():
-        getter = getattr(decorator.info.wrapped_property, "fget", None) or decorator.info.wrapped_property.func
-        inner = scope.but(globals=getter.__globals__)
-        hint = getter.__annotations__.get("return", decorator.info.return_type)
-        yield Parameter(name, "keyword_only", hint, inner, None), {"key": decorator.info.alias or name}
+            yield member(
+                name, info.serialization_alias or name, info.annotation, scope, _metadata(info), info.exclude_if
+            )
+    for name, decorator in decorators.computed_fields.items():
+        about = decorator.info
+        getter = read_signature(
+            Ref(getattr(about.wrapped_property, "fget", None) or about.wrapped_property.func, name), scope.locals
+        )
+        hint = about.return_type if getter.result is ABSENT else getter.result
+        yield member(name, about.alias or name, hint, getter.scope, (), getattr(about, "exclude_if", None))
 
 
 def _metadata(info: FieldInfo) -> list[Any]:

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from opfold.analysis import Mistake
 from opfold.analysis.fields import read_field
-from opfold.analysis.signature import Parameter, annotations_of, class_names, read_method, scope_of
+from opfold.analysis.signature import SELF, Parameter, annotations_of, class_names, read_method, scope_of
 from opfold.analysis.types import loaded, peel, reference
 from opfold.model import Ref
 from opfold.model.types import Choice, Field, Record, Type
-from opfold.runtime.errors import ABSENT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -43,17 +42,15 @@ def record(types: Types, cls: type, arguments: Sequence[Type], scope: Scope, pla
         return None
 
     def build() -> Type:
-        outer, types.in_pydantic = types.in_pydantic, kind == "pydantic" or types.in_pydantic
-        try:
-            if kind == "pydantic":
-                from opfold.analysis.pydantic import model
+        if kind == "pydantic":
+            from opfold.analysis.pydantic import model
 
-                return model(types, cls, scope, place)
-            return _plain_record(types, cls, kind, class_hints(cls, scope.locals, types, arguments), scope, place)
-        finally:
-            types.in_pydantic = outer
+            return model(types, cls, scope_of(cls, class_names(cls, scope.locals)), place)
+        return _plain_record(types, cls, kind, class_hints(cls, scope.locals, types, arguments), scope, place)
 
-    outer, types.in_pydantic = types.in_pydantic, types.in_pydantic and kind != "pydantic"
+    # A model validates the dicts and tuples inside it again, but takes other instances as they are.
+    outer = types.in_pydantic
+    types.in_pydantic = kind == "pydantic" or (outer and kind in ("typeddict", "namedtuple"))
     try:
         return types.once(("record", id(cls), place, *map(id, arguments)), arguments, cls.__name__, build)
     finally:
@@ -65,7 +62,7 @@ def class_hints(cls: type, names: Mapping[str, Any], types: Types, arguments: Se
     variables = {cls: dict(zip(getattr(cls, "__parameters__", ()), arguments, strict=False))}
     scopes = {}
     for base in cls.__mro__:
-        scopes[base] = scope_of(base, class_names(base, names)).but(variables=variables.get(base, {}))
+        scopes[base] = scope_of(base, class_names(base, names) | {SELF: cls}).but(variables=variables.get(base, {}))
         for generic in vars(base).get("__orig_bases__", ()):
             origin = getattr(generic, "__origin__", None)
             if origin is not None and origin.__module__ != "typing" and kind_of(origin):
@@ -95,7 +92,7 @@ def _plain_record(types: Types, cls: Any, kind: str, hints: Hints, scope: Scope,
     if kind == "typeddict":
         return assemble(types, Record(cls.__name__, (), "dict"), cls, _keys(cls, hints), place)
     if kind == "struct":
-        node = assemble(types, Record(cls.__name__, (), "keywords", made, made), cls, _slots(cls, hints), place)
+        node = assemble(types, Record(cls.__name__, (), "keywords", made, made), cls, _slots(types, cls, hints), place)
         config = cls.__struct_config__
         if config.tag is None:
             return node
@@ -109,20 +106,29 @@ def _plain_record(types: Types, cls: Any, kind: str, hints: Hints, scope: Scope,
 def assemble(types: Types, node: Record, cls: type, members: Iterator[Member], place: str) -> Record:
     """Read each member as a field of `node`."""
     fields = []
+    mistakes: list[Mistake] = []
     for parameter, facts in members:
         try:
             field = read_field(types, parameter, extra=facts.pop("extra", ()), place=place)
         except Mistake as mistake:
-            raise mistake.inside(f"field {cls.__name__}.{parameter.name}") from None
+            placed = mistake.inside(f"field {cls.__name__}.{parameter.name}")
+            mistakes += [placed, *placed.others]
+            continue
         if field is not None:
             if field.key != parameter.name:
                 facts.pop("key", None)  # a marker's name wins over the library's
             adjust: Callable[[Field], Field] = facts.pop("adjust", lambda field: field)
             fields.append(adjust(field.but(**facts)))
     keys = [field.key for field in fields]
-    for key in keys:
-        if keys.count(key) > 1:
-            raise Mistake("duplicate-parameter", f"two fields of {cls.__name__} are named {key!r}", "Rename one.")
+    for key in sorted({key for key in keys if keys.count(key) > 1}):
+        mistakes.append(
+            Mistake("duplicate-parameter", f"two fields of {cls.__name__} are named {key!r}", "Rename one.")
+        )
+    if mistakes:
+        first, *others = mistakes
+        raise Mistake(
+            first.kind, first.cause, first.fix, *(Mistake(each.kind, each.cause, each.fix) for each in others)
+        )
     node = node.but(fields=tuple(fields))
     if types.detail == "run":
         return node
@@ -139,24 +145,26 @@ def _keys(cls: Any, hints: Hints) -> Iterator[Member]:
         yield Parameter(name, "keyword_only", hint, scope, None), {"required": required}
 
 
-def _slots(cls: Any, hints: Hints) -> Iterator[Member]:
+def _slots(types: Types, cls: Any, hints: Hints) -> Iterator[Member]:
     names, missing = cls.__struct_fields__, loaded("msgspec", "NODEFAULT")
     defaults = (missing,) * (len(names) - len(cls.__struct_defaults__)) + cls.__struct_defaults__
     for name, key, default in zip(names, cls.__struct_encode_fields__, defaults, strict=True):
+        facts = {"key": key} if types.is_result else {"key": key, "required": default is missing}
         given = None if default is missing or type(default).__name__ == "Factory" else Ref(default, name)
-        yield Parameter(name, "keyword_only", *hints[name], given), {"key": key, "required": default is missing}
+        yield Parameter(name, "keyword_only", *hints[name], given), facts
 
 
 def _attributes(cls: Any, kind: str, hints: Hints, scope: Scope) -> Iterator[Member]:
+    """What an instance holds, which may be more or less than its constructor takes."""
     if kind == "dataclass":
-        names = [(each.name, each.name) for each in loaded("dataclasses", "fields")(cls)]
+        found = [(each.name, each.name, None, each.default) for each in loaded("dataclasses", "fields")(cls)]
     elif kind == "attrs":
-        names = [(each.alias, each.name) for each in cls.__attrs_attrs__]
+        found = [(each.alias, each.name, each.type, each.default) for each in cls.__attrs_attrs__]
     else:
-        names = [(name, name) for name in cls._fields]
-    for name, attribute in names:
-        hint, inner = hints.get(attribute, (ABSENT, scope))
-        yield Parameter(name, "keyword_only", hint, inner, None), {"attribute": attribute}
+        found = [(name, name, None, None) for name in cls._fields]
+    for name, attribute, stated, default in found:
+        hint, inner = hints.get(attribute, (stated or object, scope))
+        yield Parameter(name, "keyword_only", hint, inner, Ref(default, name)), {"attribute": attribute}
 
 
 def _constructed(cls: Ref, kind: str, hints: Hints, scope: Scope) -> Iterator[Member]:

@@ -164,11 +164,11 @@ class Registry:
         cli, mcp, hidden = options.get("cli", True), options.get("mcp", True), bool(options.get("hidden"))
         paths = []
         if cli is not False:
-            aliases = options.get("aliases", ())
+            aliases = options.get("aliases")
+            # `check_options` reports an option of the wrong kind.
+            aliases = [aliases] if isinstance(aliases, str) else aliases if hasattr(aliases, "__iter__") else ()
             paths = [cli.split() if isinstance(cli, str) else own]
-            paths += [
-                str(alias).replace(".", " ").split() for alias in ([aliases] if type(aliases) is str else aliases)
-            ]
+            paths += [str(alias).replace(".", " ").split() for alias in aliases or ()]
         tool = None
         if mcp is not False and not hidden:
             start = "".join(word + "_" for word in prefix).replace("-", "_")
@@ -188,7 +188,8 @@ class Registry:
             name = definition.name or ""
             kind = "template" if "{" in name else "resource"
         self._add(Entry(Names(f"{kind}:{name}", kind, (), name), definition, apps))
-        for argument, function in definition.options.get("complete", {}).items():
+        completers: Any = definition.options.get("complete")
+        for argument, function in completers.items() if hasattr(completers, "items") else ():
             self._add(Entry(Names(f"completer:{kind}:{name}:{argument}", "completer"), definition, apps, function))
 
     def _add(self, entry: Entry) -> None:

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
     from opfold.model.types import Type
 
+SELF = "<self>"  # among a scope's locals, the class that `Self` stands for
+
 _Function = type(lambda: None)
 _VARARGS, _VARKEYWORDS, _GENERATOR, _COROUTINE, _ASYNC_GENERATOR = 0x04, 0x08, 0x20, 0x80, 0x200
 
@@ -56,9 +58,22 @@ def unresolved(cause: str) -> Mistake:
 
 def annotations_of(owner: Any) -> Mapping[str, Any]:
     try:
-        return getattr(owner, "__annotations__", None) or {}
-    except Exception as error:  # from Python 3.14 on, this is where they are evaluated
+        try:
+            return getattr(owner, "__annotations__", None) or {}
+        except NameError:  # from Python 3.14 on, this is where they are evaluated
+            annotationlib = __import__("annotationlib")
+            # Each annotation then fails by itself, and only if it is used.
+            return dict(annotationlib.get_annotations(owner, format=annotationlib.Format.FORWARDREF))
+    except Exception as error:
         raise unresolved(f"its annotations cannot be evaluated: {error}") from None
+
+
+def _visible(owner: Any, module: Mapping[str, Any], names: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Locals hide a module's names only from what was itself defined in a function."""
+    if not names or "<locals>" in owner.__qualname__:
+        return names
+    builtins = vars(sys.modules["builtins"])
+    return {name: value for name, value in names.items() if name not in module and name not in builtins}
 
 
 def scope_of(owner: Any, names: Mapping[str, Any]) -> Scope:
@@ -86,7 +101,8 @@ def read_signature(target: Ref, names: Mapping[str, Any]) -> Signature:
 
     code = function.__code__
     annotations = annotations_of(function)
-    scope = scope_of(function, names)
+    is_method = "." in function.__qualname__
+    scope = scope_of(function, names if is_method else _visible(function, function.__globals__, names))
     count, keywords = code.co_argcount, code.co_kwonlyargcount
     defaults = function.__defaults__ or ()
     parameters = []
@@ -120,7 +136,7 @@ def _by_inspection(target: Ref, names: Mapping[str, Any]) -> Signature:
     except (TypeError, ValueError) as error:
         raise Mistake("unsupported-signature", f"has no signature: {error}", "Wrap it in a function.") from None
     outer = getattr(target.value, "func", target.value)
-    if not inspect.isroutine(outer) and not hasattr(outer, "__wrapped__"):
+    if not inspect.isroutine(outer) and not isinstance(outer, type) and not hasattr(outer, "__wrapped__"):
         outer = outer.__call__
     inner = inspect.unwrap(outer)
     scope = scope_of(inner if hasattr(inner, "__module__") else object, names)
@@ -152,18 +168,17 @@ def read_method(cls: Ref, name: str, names: Mapping[str, Any]) -> Signature:
 
 def class_names(cls: type, names: Mapping[str, Any]) -> dict[str, Any]:
     """The names that annotations in a class body can use. Not its fields: `date: date = None` must find the type."""
-    found = dict(names)
     outer: Any = sys.modules.get(cls.__module__)
+    found = dict(_visible(cls, getattr(outer, "__dict__", {}), names))
     owners = []
     for part in cls.__qualname__.rpartition("<locals>.")[2].split(".")[:-1]:
-        outer = found.get(part) or getattr(outer, part, None)
+        outer = found[part] if part in found else getattr(outer, part, None)
         owners.append(outer)
-    for owner in (*filter(None, owners), cls):
+    for owner in (*(each for each in owners if isinstance(each, type)), cls):
         fields = vars(owner).get("__annotations__") or ()
         for name, value in vars(owner).items():
             is_type = isinstance(value, type) or hasattr(value, "__args__") or hasattr(value, "__value__")
             if is_type and name not in fields:
                 found[name] = value
-    return (
-        found | {variable.__name__: variable for variable in getattr(cls, "__type_params__", ())} | {cls.__name__: cls}
-    )
+    found |= {variable.__name__: variable for variable in getattr(cls, "__type_params__", ())}
+    return found | {cls.__name__: cls, SELF: cls}

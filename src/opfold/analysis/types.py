@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 
 from opfold.analysis import Mistake, name_of
-from opfold.analysis.signature import scope_of, unresolved
+from opfold.analysis.signature import SELF, scope_of, unresolved
 from opfold.model import Ref
 from opfold.model.types import ANY, BOOL, FLOAT, INT, NONE, STR, Link, Scalar, Type, Union
 from opfold.runtime.errors import ABSENT
@@ -78,10 +78,19 @@ def peel(annotation: Any, scope: Scope, aliases: bool = True) -> tuple[Any, list
 
 
 def alias_value(alias: Any, scope: Scope) -> tuple[Any, Scope]:
+    if alias is loaded("pydantic.types", "JsonValue"):
+        return object, scope
     try:
         return alias.__value__, scope_of(alias, scope.locals).but(variables=scope.variables)
     except Exception as error:
         raise unresolved(f"the alias {alias.__name__} cannot be evaluated: {error}") from None
+
+
+def unset_value(annotation: Any) -> Any:
+    """The value that a member of a union stands for, if it only says "left out". Otherwise ABSENT."""
+    if annotation is loaded("msgspec", "UnsetType"):
+        return loaded("msgspec", "UNSET")
+    return annotation if annotation is loaded("pydantic_core", "MISSING") else ABSENT
 
 
 def union_of(members: Sequence[Type]) -> Type:
@@ -104,8 +113,9 @@ class Types:
         # "run" skips what only people read; "show" has all; "write" leaves out defaults that are computed at import.
         self.detail = detail
         self.in_pydantic = False  # inside a model, which runs its own validators
-        self.depth = 0  # how many containers lie between the field being read and the type being read
+        self.marker: object = None  # that of the field being read
         self._done: dict[object, Type] = {}
+        self._failed: dict[object, Mistake] = {}
         self._open: dict[object, list[Link]] = {}
         self._alive: list[object] = []  # keeps the ids in those keys from being reused
 
@@ -135,20 +145,23 @@ class Types:
             if annotation is loaded(module, name):
                 return scalar
         if type(annotation).__name__ == "TypeVar":
-            return scope.variables.get(annotation) or self.read(annotation.__bound__ or object, scope)
-        depth = self.depth
+            return scope.variables.get(annotation) or self._unfilled(annotation, scope)
+        if annotation is loaded("typing", "Self") and SELF in scope.locals:
+            cls = scope.locals[SELF]
+            return self.read(cls[cls.__parameters__] if getattr(cls, "__parameters__", ()) else cls, scope)
         if special_form(annotation) == "Union":
-            members = annotation.__args__
-            is_optional = len(members) == 2 and type(None) in members
-            self.depth += not is_optional
-            node = self.structure(annotation, scope, lambda: union_of([self.read(each, scope) for each in members]))
-        else:
-            from opfold.analysis.composites import composite
+            members = [each for each in annotation.__args__ if unset_value(each) is ABSENT]
+            return self.structure(annotation, scope, lambda: union_of([self.read(each, scope) for each in members]))
+        from opfold.analysis.composites import composite
 
-            self.depth += 1
-            node = composite(self, annotation, scope)
-        self.depth = depth
-        return node
+        return composite(self, annotation, scope)
+
+    def _unfilled(self, variable: Any, scope: Scope) -> Type:
+        if hasattr(variable, "has_default") and variable.has_default():
+            options = (variable.__default__,)
+        else:
+            options = variable.__constraints__ or (variable.__bound__ or object,)
+        return self.structure(variable, scope, lambda: union_of([self.read(each, scope) for each in options]))
 
     def structure(self, annotation: Any, scope: Scope, build: Callable[[], Type]) -> Type:
         """Build a union or a container, which an alias can make recursive."""
@@ -162,22 +175,27 @@ class Types:
         key = (*key, self.in_pydantic)
         if key in self._done:
             return self._done[key]
+        if key in self._failed:
+            raise self._failed[key]
         if key in self._open:
             if not self._open[key]:
                 self._open[key].append(Link(name, []))
             return self._open[key][0]
-        if len(self._open) > 100:
-            raise unsupported(annotation, "expands without end")
+        if len(self._open) > 64:
+            raise Mistake("unsupported-type", f"{name} is nested too deeply, or expands without end", "Simplify it.")
         self._open[key] = []
         self._alive.append(annotation)
         try:
             node = build()
-        except Mistake:
+        except Mistake as mistake:
             self._done.clear()  # some of these link to what has just failed
+            self._failed[key] = Mistake(mistake.kind, mistake.cause, mistake.fix)
             raise
         finally:
             links = self._open.pop(key)
         for link in links:
+            if link is node or (isinstance(node, Union) and link in node.members):
+                raise unsupported(annotation, "is one of its own alternatives")
             link.holder.append(node)
         if key[0] == "record":
             self._done[key] = node

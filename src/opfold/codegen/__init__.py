@@ -61,6 +61,13 @@ def is_plain_name(name: str) -> bool:
     return name.isascii() and name.isidentifier() and not iskeyword(name) and name != "__debug__"
 
 
+def _identifier(text: str) -> str:
+    if not (text.isascii() and text.isidentifier()):
+        text = "".join(letter if letter.isascii() and letter.isalnum() else "_" for letter in text)
+    text = text.strip("_")[:60] or "unnamed"
+    return "n" + text if text[0].isdigit() else text
+
+
 class Names:
     """Hands out the identifiers of one scope, each once."""
 
@@ -68,11 +75,7 @@ class Names:
         self._taken = set(taken)
 
     def take(self, stem: str) -> str:
-        if not (stem.isascii() and stem.isidentifier()):
-            stem = "".join(letter if letter.isascii() and letter.isalnum() else "_" for letter in stem)
-        stem = stem.strip("_")[:60] or "unnamed"
-        if stem[0].isdigit():
-            stem = "n" + stem
+        stem = _identifier(stem)
         name, count = stem, 1
         while name in self._taken or iskeyword(name):
             count += 1
@@ -142,7 +145,8 @@ class Unit:
         self.body = self.functions[header] = Lines()
 
     def name(self, stem: str) -> str:
-        return self._names.take("the_" + stem if stem.lstrip("_").startswith(LOCAL) or not stem.isascii() else stem)
+        stem = _identifier(stem)
+        return self._names.take("the_" + stem if (stem + "_").startswith(LOCAL) else stem)
 
     def use(self, module: str, name: str) -> str:
         """A name from `opfold.runtime.<module>`, or with "" from that package itself."""
@@ -172,7 +176,9 @@ class Unit:
     def source(self, bindings: Sequence[str] = (), tables: Mapping[str, str] | None = None) -> str:
         """`bindings` are the lines that get the roots. Without them, the roots must be among the module's globals."""
         lines = Lines()
-        lines.add(HEADER.format(literal(self._title)), "")
+        # In a first line, these would name the file's encoding.
+        title = literal(self._title).replace("coding:", "coding\\x3a").replace("coding=", "coding\\x3d")
+        lines.add(HEADER.format(title), "")
         for module in sorted({module for module, _ in self._imports}):
             names = sorted((name, alias) for (owner, name), alias in self._imports.items() if owner == module)
             listed = ", ".join(name if name == alias else f"{name} as {alias}" for name, alias in names)

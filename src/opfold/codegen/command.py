@@ -58,7 +58,15 @@ def _brackets(item: Type, depth: int = 0) -> int | None:
 
 
 def record_fields(node: Type) -> list[Field]:
-    return [field for each in alternatives(node) if isinstance(each, Record) for field in each.arguments]
+    """The fields that a dotted flag can name. JSON reaches the others."""
+    fields = [field for each in alternatives(node) if isinstance(each, Record) for field in each.arguments]
+    return [
+        field
+        for field in fields
+        if field.cli_name.isprintable()
+        and not set(field.cli_name) & set(" =.")
+        and all(other.key == field.key for other in fields if other.cli_name == field.cli_name)
+    ]
 
 
 def grammar(operation: Operation) -> dict[str, Any]:

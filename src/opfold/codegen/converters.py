@@ -47,7 +47,10 @@ class Converters:
         self.is_dry = mode == "dry"
         self.prefix = "from" if self.is_result else "to"
         self.named: dict[Type, str] = {}
-        self._open: set[Type] = set()
+        self.awaited: list[
+            tuple[str, Type]
+        ] = []  # the names that links call, and the types that must come to have them
+        self._depth = 0
 
     def needs_converting(self, node: Type, local: str) -> str | None:
         """A test that is false when the converter would return the value as it is."""
@@ -66,27 +69,27 @@ class Converters:
         if isinstance(node, Scalar):
             return self.unit.use(_MODULES.get(node.kind, "values"), f"{self.prefix}_{node.kind}")
         if node not in self.named:
-            if isinstance(node, (Record, Link)):
-                from opfold.codegen.records import link_function, record_function
-
-                self.named[node] = self.unit.name(f"{self.prefix}_{node.name}" + "_again" * isinstance(node, Link))
-                record_function(self, node) if isinstance(node, Record) else link_function(self, node)
-            else:
-                self._open.add(node)
-                expression = self._composed(node)
-                self._open.discard(node)
-                if node in self.named:  # by a link inside it
-                    self.unit.body.add(f"{self.named[node]}: Any = {expression}")
-                else:
-                    stem = f"{self.prefix}_{type(node).__name__.lower()}"
-                    self.named[node] = expression if expression.isidentifier() else self.unit.define(stem, expression)
+            self._depth += 1
+            self._define(node)
+            # Without its links a type has no cycle, so each converter is defined before another is composed from it.
+            while self._depth == 1 and self.awaited:
+                name, target = self.awaited.pop(0)
+                self.unit.body.add(f"{name}: Any = {self.of(target)}")
+            self._depth -= 1
         return self.named[node]
 
-    def reserve(self, node: Type) -> str:
-        """`of`, for a converter that may still be in the making."""
-        if node in self._open and node not in self.named:
-            self.named[node] = self.unit.name(f"{self.prefix}_recursive")
-        return self.of(node)
+    def _define(self, node: Type) -> None:
+        if isinstance(node, (Record, Link)):
+            from opfold.codegen.records import link_function, record_function
+
+            self.named[node] = self.unit.name(f"{self.prefix}_{node.name}" + "_again" * isinstance(node, Link))
+            record_function(self, node) if isinstance(node, Record) else link_function(self, node)
+            return
+        expression = self._composed(node)
+        if isinstance(node, (Items, Mapping)) and node.make is not None and not self.is_dry:
+            expression = self._call("containers", "custom", expression, self.unit.refer(node.make))
+        stem = f"{self.prefix}_{type(node).__name__.lower()}"
+        self.named[node] = expression if expression.isidentifier() else self.unit.define(stem, expression)
 
     def _call(self, module: str, function: str, *arguments: str) -> str:
         return f"{self.unit.use(module, function)}({', '.join(arguments)})"
@@ -150,7 +153,8 @@ class Converters:
         for rule, bound in limits:
             value = self.unit.refer(bound) if isinstance(bound, Ref) else literal(bound)
             entries.append(sequence([literal(rule), value, literal(limit_phrase(node, rule, bound))]))
-        return self._call("limits", "limited", self.of(node.base), sequence(entries), literal(self.is_result))
+        as_given = self.is_result and getattr(node.base, "container", "") != "iterator"
+        return self._call("limits", "limited", self.of(node.base), sequence(entries), literal(as_given))
 
     def _union(self, node: Union) -> str:
         from opfold.codegen.phrases import expectation
@@ -163,19 +167,35 @@ class Converters:
         rank: dict[object, int] = {STR: 0, FLOAT: 2}
         ordered = sorted(node.members, key=lambda member: rank.get(getattr(member, "base", member), 1))
         members = [sequence([self.of(member), sequence(self._own_classes(member))]) for member in ordered]
-        return self._call(
-            "unions", "one_of", sequence(members), literal(expectation(node)), literal(not self.is_result)
-        )
+        settings = [literal(expectation(node)), literal(not self.is_result), *map(literal, _tag(ordered))]
+        return self._call("unions", "one_of", sequence(members), *settings)
 
     def _own_classes(self, node: Type) -> list[str]:
         """The classes of the values that a union should offer this member first, the best fit first."""
         bare = node.base if isinstance(node, Limited) else node
         bare = bare.holder[0] if isinstance(bare, Link) else bare
+        cls = bare.members if isinstance(bare, Choice) else getattr(bare, "cls", None)
+        own = [self.unit.refer(cls)] if cls is not None and isinstance(cls.value, type) and not self.is_dry else []
         kind = getattr(core(bare), "kind", "")
-        if self.is_result:
-            if isinstance(bare, (Record, Custom)) and bare.cls is not None:
-                return [self.unit.refer(bare.cls)]
-            if kind not in ("", "str", "int", "float", "bool") or isinstance(bare, Custom):
-                return []
-        numbers = {"int": ["int", "float"], "float": ["float", "int"], "decimal": ["str", "float", "int"]}
-        return numbers.get(kind) or sorted(_CLASSES[cls] for cls in json_classes(bare))
+        if self.is_result and (own or isinstance(bare, Custom) or kind not in ("", "str", "int", "float", "bool")):
+            return own
+        numbers = {"int": ["int", "float"], "float": ["float"], "decimal": ["str", "float", "int"]}
+        return own + (numbers.get(kind) or sorted(_CLASSES[each] for each in json_classes(bare)))
+
+
+def _tag(members: list[Type]) -> tuple[str, dict[str, int]] | tuple[()]:
+    """The field, if any, whose text says which of these an object is, and the member's index for each text."""
+    objects = {index: core(member) for index, member in enumerate(members) if dict in json_classes(member)}
+    records = {index: each for index, each in objects.items() if isinstance(each, Record)}
+    if len(records) < 2 or len(records) < len(objects):
+        return ()
+    tags = {
+        index: {field.key: field.type.values for field in record.arguments if isinstance(field.type, Choice)}
+        for index, record in records.items()
+    }
+    for key in next(iter(tags.values())):
+        if all(key in each for each in tags.values()):
+            pairs = [(text, index) for index, each in tags.items() for text in each[key] if isinstance(text, str)]
+            if pairs and len(dict(pairs)) == len(pairs):
+                return key, dict(pairs)
+    return ()

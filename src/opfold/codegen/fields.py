@@ -28,12 +28,16 @@ def convert_field(out: Lines, types: Converters, field: Field, local: str, is_to
         _attempt(out, types, field, local, is_top)
 
 
+def is_secret(field: Field) -> bool:
+    return field.env is not None or any(getattr(each, "secret", False) for each in walk(field.type, fields=False))
+
+
 def _attempt(out: Lines, types: Converters, field: Field, local: str, is_top: bool) -> None:
     unit, key = types.unit, literal(field.key)
     with out.block("try"):
         out.add(f"{local} = {types.of(field.type)}({local})")
     with out.block(f"except {unit.use('errors', 'Invalid')} as error"):
-        out.add(f"bad = error.at({key}, bad{', secret=True' if field.env and not types.is_result else ''})")
+        out.add(f"bad = error.at({key}, bad{', secret=True' * (is_secret(field) and not types.is_result)})")
     if is_top and any(each is ANY or isinstance(each, Link) for each in walk(field.type)):
         with out.block("except RecursionError"):
             out.add(f"bad = {unit.use('errors', 'too_deep')}().at({key}, bad)")

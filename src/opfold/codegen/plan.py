@@ -75,7 +75,9 @@ def planned_call(out: Lines, types: Converters, operation: Operation, names: Map
     if operation.handler is not None:
         from opfold.codegen.records import construct
 
-        failure = f"{unit.use('errors', 'BadArguments')}({unit.use('containers', 'refused')}(error).problems)"
+        secrets = tuple(field.name for field in request.fields if field.env is not None)
+        refusal = f"{unit.use('containers', 'refused')}(error{options(secrets=secrets)})"
+        failure = f"{unit.use('errors', 'BadArguments')}({refusal}.problems)"
         construct(out, types, request, names, "request: Any =", failure)
         body += f".execute(request{', context' * operation.passes_context})"
         # As the request holds them, with its own defaults and validation applied.

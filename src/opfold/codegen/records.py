@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import takewhile
+
 from opfold.codegen import Lines, attribute, literal
 from opfold.codegen.fields import call_of, convert_field, local_names, read_fields
 
@@ -15,7 +17,10 @@ if TYPE_CHECKING:
 
 def link_function(types: Converters, link: Link) -> None:
     """A recursive type's converter does not exist yet where it is first needed, so go through a function."""
-    target = types.reserve(link.holder[0])
+    target = types.named.get(link.holder[0])
+    if target is None:
+        target = types.unit.name(f"{types.prefix}_{link.name}")
+        types.awaited.append((target, link.holder[0]))
     out = Lines()
     with out.block(f"def {types.named[link]}(value: Any) -> Any"):
         out.add(f"return {target}(value)")
@@ -54,12 +59,15 @@ def _read(out: Lines, types: Converters, record: Record, names: Mapping[Field, s
 
 def _collect(out: Lines, types: Converters, entries: list[tuple[str, str, bool]]) -> str:
     """The expression for a dict of (key, local, required) entries, without those that are ABSENT."""
-    always = "{" + ", ".join(f"{literal(key)}: {local}" for key, local, required in entries if required) + "}"
-    if all(required for _, _, required in entries):
-        return always
-    out.add(f"given: Any = {always}")
-    for key, local, required in entries:
-        if not required:
+    leading = list(takewhile(lambda entry: entry[2], entries))
+    start = "{" + ", ".join(f"{literal(key)}: {local}" for key, local, _ in leading) + "}"
+    if len(leading) == len(entries):
+        return start
+    out.add(f"given: Any = {start}")
+    for key, local, required in entries[len(leading) :]:
+        if required:
+            out.add(f"given[{literal(key)}] = {local}")
+        else:
             with out.block(f"if {local} is not {types.unit.use('errors', 'ABSENT')}"):
                 out.add(f"given[{literal(key)}] = {local}")
     return "given"
@@ -97,18 +105,24 @@ def _write(out: Lines, types: Converters, record: Record, names: Mapping[Field, 
         local = names[field]
         if field.source == "tag":
             out.add(f"{local}: Any = {literal(field.type.values[0])}")  # type: ignore[attr-defined]
-        elif record.cls is not None:
-            out.add(f"{local}: Any = {attribute('value', field.attribute)}")
+            continue
+        out.add(f"{local}: Any = {_held(types, record, field)}")
+        if field.unset is not None:
+            with out.block(f"if {local} is {unit.refer(field.unset)}"):
+                out.add(f"{local} = {unit.use('errors', 'ABSENT')}")
+        if field.required:
             convert_field(out, types, field, local, False)
         else:
-            absent = unit.use("errors", "ABSENT")
-            out.add(f"{local} = value.get({literal(field.name)}, {absent})")
-            if field.required:
+            with out.block(f"if {local} is not {unit.use('errors', 'ABSENT')}"):
                 convert_field(out, types, field, local, False)
-            else:
-                with out.block(f"if {local} is not {absent}"):
-                    convert_field(out, types, field, local, False)
     with out.block("if bad"):
         out.add(f"raise {unit.use('errors', 'Invalid')}(*bad)")
-    entries = [(field.key, names[field], field.required or record.cls is not None) for field in record.fields]
-    out.add(f"return {_collect(out, types, entries)}")
+    out.add(f"return {_collect(out, types, [(field.key, names[field], field.required) for field in record.fields])}")
+
+
+def _held(types: Converters, record: Record, field: Field) -> str:
+    if field.getter is not None:
+        return f"{types.unit.refer(field.getter)}(value)"
+    if record.cls is not None:
+        return attribute("value", field.attribute)
+    return f"value.get({literal(field.name)}, {types.unit.use('errors', 'ABSENT')})"

@@ -75,10 +75,23 @@ def _any_of(schemas: list[Schema]) -> Schema:
     unique = list({repr(schema): schema for schema in flat}.values())
     if len(unique) == 1 or {} in unique:
         return {} if {} in unique else unique[0]
-    types = {repr(schema.get("type")) for schema in unique}
-    return (
-        {"type": unique[0]["type"], "anyOf": unique} if len(types) == 1 and "type" in unique[0] else {"anyOf": unique}
-    )
+    kind = unique[0].get("type")
+    if kind is None or any(schema.get("type") != kind for schema in unique):
+        return {"anyOf": unique}
+    items = {"items": _any_of([schema.get("items", {}) for schema in unique])} if kind == "array" else {}
+    return {"type": kind, **items, "anyOf": unique}
+
+
+def _is_portable(pattern: str, is_result: bool) -> bool:
+    """Whether JavaScript reads it as Python does. A client that cannot compile a pattern refuses the whole tool."""
+    import re
+
+    # JavaScript's \d and \w are ASCII only, so it could refuse a result that passed here.
+    escape = r"\\[nrtfv^$\\.*+?()[\]{}|/]|\\u\w{4}|\\x\w\w" + ("" if is_result else r"|\\[dDsSwWb]")
+    members = rf"\[\^?+(?:(?:{escape}|\\-|[^\\\]])(?<!\\[dDsSwW](?=-[^\]])))+\]"
+    repeat = r"(?:[*+?]|\{\d+(?:,\d*)?\})\??(?!\+)"
+    token = rf"{escape}|{members}|{repeat}|\(\?(?::|<?[=!])|\((?!\?)|[^\\[\]{{}}(*+?]"
+    return re.fullmatch(f"(?:{token})*+", pattern) is not None
 
 
 class Schemas:
@@ -120,14 +133,16 @@ class Schemas:
         assert isinstance(node, Record)
         fields = node.arguments
         schema: Schema = {"type": "object", "properties": {field.key: self.field(field) for field in fields}}
-        always = self._is_result and node.cls is not None
-        if required := [field.key for field in fields if always or (field.required and field.env is None)]:
+        if required := [field.key for field in fields if field.required and (self._is_result or field.env is None)]:
             schema["required"] = required
         return schema if self._is_result else schema | {"additionalProperties": False}
 
     def field(self, field: Field) -> Schema:
         defaults_to_none = not self._is_result and field.default is not None and field.default.value is None
-        schema = _described(self.of(not_null(field.type) if defaults_to_none else field.type), field.help)
+        node = field.type
+        while isinstance(node, Custom) and node.schema is None:
+            node = node.published or node.wire
+        schema = _described(self.of(not_null(node) if defaults_to_none else node), field.help)
         if field.shown is not None:
             schema["default"] = field.shown
         if field.header is not None and not self._is_result:
@@ -181,4 +196,4 @@ class Schemas:
             return None  # validators divide floats, and would refuse 0.3 as a multiple of 0.1
         if rule in _BOUNDS:
             return _BOUNDS[rule] if schema["type"] in ("integer", "number") else None
-        return "pattern" if rule == "pattern" else None
+        return "pattern" if rule == "pattern" and _is_portable(bound, self._is_result) else None

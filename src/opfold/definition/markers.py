@@ -60,6 +60,11 @@ class Injected(Marker):
     def __class_getitem__(cls, service: object) -> Injected:
         return cls(service)
 
+    def __or__(self, other: None) -> Injected:
+        return self if other is None else NotImplemented
+
+    __ror__ = __or__
+
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -35,6 +35,7 @@ class Choice(Type):
 class Items(Type):
     item: Type
     container: str  # "list", "tuple", "set", "frozenset" or "iterator"
+    make: Ref | None = None  # turns the list into another class, such as a deque
 
 
 class Tuple(Type):
@@ -44,6 +45,7 @@ class Tuple(Type):
 class Mapping(Type):
     key: Type
     value: Type
+    make: Ref | None = None  # turns the dict into another class
 
 
 class Union(Type):
@@ -63,6 +65,7 @@ class Custom(Type):
     cls: Ref | None = None
     published: Type | None = None  # shown in place of `wire`
     schema: dict[str, Any] | None = None  # a library's own schema for it
+    secret: bool = False  # no message may show what was sent
 
 
 class Link(Type):
@@ -93,6 +96,9 @@ class Field(Frozen):
     env: str | None = None
     header: str | None = None
     service: Service | None = None
+    # In results only
+    getter: Ref | None = None  # takes the instance, in place of reading `attribute`
+    unset: Ref | None = None  # the value that leaves the field out
 
     @property
     def spellings(self) -> list[str]:
@@ -157,13 +163,15 @@ def json_classes(node: Type) -> set[type]:
     return found
 
 
-def walk(node: Type, seen: set[int] | None = None) -> Iterator[Type]:
-    """This type and every type inside it, once each."""
+def walk(node: Type, seen: set[int] | None = None, fields: bool = True) -> Iterator[Type]:
+    """This type and every type inside it, once each. Without `fields`, it stays out of records."""
     seen = set() if seen is None else seen
     if id(node) not in seen:
         seen.add(id(node))
         yield node
         for value in vars(node).values():
             for part in value if isinstance(value, (tuple, list)) else (value,):
-                if isinstance(part, (Type, Field)):
-                    yield from walk(part.type if isinstance(part, Field) else part, seen)
+                if isinstance(part, Type):
+                    yield from walk(part, seen, fields)
+                elif fields and isinstance(part, Field):
+                    yield from walk(part.type, seen)

@@ -52,7 +52,7 @@ def from_any(value: Any) -> Any:
     if isinstance(value, (set, frozenset)):
         return in_order(_from_items(value))
     if _is_a(value, "enum", "Enum"):
-        return from_any(value.value)
+        return from_any(value.value) if type(value.value) in (*_PLAIN, float) else value.name
     if _is_a(value, "opfold.runtime.content", "Content"):
         return value.block()
     for module, name, convert in _STANDARD:
@@ -61,7 +61,10 @@ def from_any(value: Any) -> Any:
     if hasattr(cls, "__pydantic_serializer__"):
         return from_any(cls.__pydantic_serializer__.to_python(value, mode="json", by_alias=True))
     if (fields := _fields(cls)) is not None:
-        return _from_entries({key: getattr(value, name) for key, name in fields})
+        config = getattr(cls, "__struct_config__", None)
+        tag = {} if config is None or config.tag is None else {config.tag_field: config.tag}
+        unset = getattr(sys.modules.get("msgspec"), "UNSET", ABSENT)
+        return _from_entries(tag | {key: item for key, name in fields if (item := getattr(value, name)) is not unset})
     if hasattr(cls, "keys"):
         return _from_entries({key: value[key] for key in value.keys()})  # noqa: SIM118 - sqlite3.Row iterates values
     if hasattr(cls, "__len__") and hasattr(cls, "__iter__"):

@@ -163,15 +163,19 @@ def key_text(convert: Converter) -> Converter:
     return convert_key
 
 
-def refused(error: ValueError) -> Invalid:
+def refused(error: ValueError, secrets: tuple[str, ...] = ()) -> Invalid:
     """The problems in an error that the author's own validator, constructor or converter raised."""
     pydantic = sys.modules.get("pydantic_core")
     if pydantic is None or not isinstance(error, pydantic.ValidationError):
-        return Invalid(Problem("", None, str(error.args[0]) if error.args else "not a valid value"))
+        # attrs passes the attribute and the value as further arguments.
+        has_more = len(error.args) > 1 and type(error).__str__ is BaseException.__str__
+        return Invalid(Problem("", None, str(error.args[0] if has_more else error) or "not a valid value"))
     problems = []
     for detail in error.errors(include_url=False, include_input=False)[:MAX_PROBLEMS]:
-        problem = Problem("", None, detail["msg"].removeprefix("Value error, "))
-        problem.path = detail["loc"]
+        path = detail["loc"]
+        is_secret = path and path[0] in secrets
+        problem = Problem("", None, "not a valid value" if is_secret else detail["msg"].removeprefix("Value error, "))
+        problem.path = path[:1] if is_secret else path
         problems.append(problem)
     return Invalid(*problems)
 
@@ -206,4 +210,6 @@ def fresh(default: Any) -> Any:
         return type(default)()
     import copy
 
+    if type(default) is type(type.__dict__):  # a MappingProxyType cannot be copied as it is
+        return type(default)(copy.deepcopy(dict(default)))
     return copy.deepcopy(default)

@@ -49,17 +49,17 @@ _TESTS: dict[str, Callable[[Any], Converter]] = {
 }
 
 
-def limited(convert: Converter, limits: Sequence[tuple[str, Any, str]], is_result: bool = False) -> Converter:
-    """Add (rule, bound, what it expects) limits to a converter. They test the Python value, not its JSON."""
+def limited(convert: Converter, limits: Sequence[tuple[str, Any, str]], as_given: bool = False) -> Converter:
+    """Add (rule, bound, what it expects) limits to a converter. They test the value that it makes, or `as_given`."""
     tests = [(_TESTS[rule](bound), what) for rule, bound, what in limits]
 
     def convert_limited(value: Any) -> Any:
         converted = convert(value)
-        subject = value if is_result else converted
+        subject = value if as_given else converted
         for test, what in tests:
             try:
                 passed = test(subject)
-            except TypeError:  # a naive datetime against an aware bound
+            except (TypeError, ValueError):  # such as a naive datetime against an aware bound
                 passed = False
             if not passed:
                 raise expected(what, value)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     Converter = Callable[[Any], Any]
 
 _WORDS = {"true": True, "false": False, "null": None}
-_JSON = (str, bool, int, float, list, dict, type(None))
+_SCALARS = frozenset((str, bool, int, float, type(None)))
 
 
 class _Attempts(_local):
@@ -48,21 +48,59 @@ def optional(convert: Converter, null_text: bool = False) -> Converter:
     return convert_optional
 
 
-def one_of(members: Sequence[tuple[Converter, tuple[type, ...]]], what: str, reads_text: bool) -> Converter:
-    """Convert by the first member that takes the value, trying first those that list the value's own class.
+def _size(data: Any) -> int:
+    return 1 + sum(map(_size, data.values() if type(data) is dict else data)) if type(data) in (dict, list) else 1
 
-    With `reads_text`, a string that no member takes as a string is read as the JSON that it spells.
+
+def _changes(given: Any, made: Any) -> int:
+    """How much of `given` was converted or dropped on the way to `made`."""
+    if type(given) is str and not isinstance(made, str) and type(made) in (*_SCALARS, list, dict):
+        try:
+            spelled = read_text(given)
+        except Invalid:
+            spelled = given
+        return 2 if spelled is given else 2 + _changes(spelled, made)
+    if isinstance(given, dict):
+        if isinstance(made, dict):
+            return sum(_changes(item, made[key]) if key in made else 1 for key, item in given.items())
+        return sum(_changes(item, getattr(made, str(key), item)) for key, item in given.items())
+    if isinstance(given, (list, tuple)):
+        if isinstance(made, (list, tuple)):
+            return sum(map(_changes, given, made))
+        return 3 * len(given)  # a set keeps neither order nor repeats
+    return not (isinstance(given, type(made)) and (made is given or made == given))
+
+
+def one_of(
+    members: Sequence[tuple[Converter, tuple[type, ...]]],
+    what: str,
+    is_argument: bool,
+    tag: str | None = None,
+    tags: Mapping[str, int] | None = None,
+) -> Converter:
+    """Convert by the member that fits best, trying first those that list the value's own class.
+
+    In an argument, a string that no member takes as a string is read as the JSON that it spells. `tags` gives the
+    member for each text that an object's `tag` field can hold.
     """
+    by_class: dict[type, tuple[list[Converter], list[Converter]]] = {}
 
     def candidates(cls: type) -> tuple[list[Converter], list[Converter]]:
-        ranked = sorted((own.index(cls), index) for index, (_, own) in enumerate(members) if cls in own)
-        first = [members[index][0] for _, index in ranked]
-        return first, [convert for convert, own in members if cls not in own]
-
-    by_class = {cls: candidates(cls) for cls in _JSON}
+        line = (cls,) if cls is bool else (*cls.__mro__, *[list] * (cls is tuple))
+        ranked = sorted(
+            (line.index(each), rank, index)
+            for index, (_, own) in enumerate(members)
+            for rank, each in enumerate(own)
+            if each in line
+        )
+        order = list(dict.fromkeys(index for _, _, index in ranked))
+        others = [convert for index, (convert, _) in enumerate(members) if index not in order]
+        return by_class.setdefault(cls, ([members[index][0] for index in order], others))
 
     def choose(value: Any) -> Any:
-        first, others = by_class.get(float if isinstance(value, float) else type(value)) or candidates(type(value))
+        if tags and type(value) is dict and type(value.get(tag)) is str and value[tag] in tags:
+            return members[tags[value[tag]]][0](value)
+        first, others = by_class.get(type(value)) or candidates(type(value))
         errors = []
         fits = []
         for convert in first:
@@ -71,21 +109,20 @@ def one_of(members: Sequence[tuple[Converter, tuple[type, ...]]], what: str, rea
             except Invalid as error:
                 errors.append(error)
             else:
-                if reads_text or type(value) is not dict:
-                    return fits[0]
+                if not (isinstance(value, (dict, list)) or type(value) is tuple):
+                    break
+        if len(fits) > 1:
+            # ["1"] fits list[int] as well as list[str], and a result's record drops the fields that it lacks.
+            return min(fits, key=lambda made: (0 if is_argument else -_size(made), _changes(value, made)))
         if fits:
-            return max(fits, key=len)  # a TypedDict drops the keys that it lacks, so take the one that keeps most
-        if reads_text and type(value) is str:
-            spelled = read_text(value)
-            if spelled is not value:
-                return convert_union(spelled)
-        else:
-            for convert in others:
-                try:
-                    return convert(value)
-                except Invalid as error:
-                    if any(problem.path or problem.reason for problem in error.problems):
-                        errors.append(error)
+            return fits[0]
+        if is_argument and type(value) is str and (spelled := read_text(value)) is not value:
+            return convert_union(spelled)
+        for convert in others:
+            try:
+                return convert(value)
+            except Invalid as error:
+                errors.append(error)
         inside = [error for error in errors if error.problems[0].path or error.problems[0].reason]
         if inside:
             # The member with the fewest faults at its own level is the one that the caller meant.
@@ -93,7 +130,7 @@ def one_of(members: Sequence[tuple[Converter, tuple[type, ...]]], what: str, rea
         raise expected(what, value)
 
     def convert_union(value: Any) -> Any:
-        if not isinstance(value, (dict, list)):
+        if type(value) in _SCALARS or (is_argument and not isinstance(value, (dict, list))):
             return choose(value)
         outcomes = _attempts.outcomes
         if outcomes is None:

@@ -133,7 +133,8 @@ def to_datetime(value: Any) -> Any:
 
     if isinstance(value, datetime.datetime):
         return value
-    return _parsed(value, datetime.datetime.fromisoformat, "a date and time as YYYY-MM-DDTHH:MM:SS")
+    parse = datetime.datetime.fromisoformat  # which refuses the small z that the format "date-time" allows
+    return _parsed(value, lambda text: parse(text.upper()), "a date and time as YYYY-MM-DDTHH:MM:SS")
 
 
 def from_datetime(value: Any) -> Any:
