@@ -201,6 +201,10 @@ def test_usage_errors(tool, argv, said):
     assert "Traceback" not in result.stderr
 
 
+def test_a_command_takes_as_many_files_as_a_shell_can_give(tool):
+    assert len(tool.run("Copy", *map(str, range(200_000)), "--json").json) == 200_000
+
+
 def test_help_wins_over_a_mistake(tool):
     result = tool.run("close", "--bogus", "--help")
     assert result.code == 0
@@ -279,5 +283,7 @@ def test_an_app_can_be_one_command(project):
     """)
     assert tool.run("Ann", "--loud").stdout == "ANN\n"
     assert tool.run("--loud", "--", "mcp").stdout == "MCP\n"
+    assert tool.run("", "--json").json == ""
+    assert tool.run("mcp serve").stdout == "mcp serve\n"
     assert tool.run("--version").stdout == "greet 3\n"
     assert tool.run("mcp", "tools", "--json").json[0]["name"] == "greet"

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from opfold.runtime import Program
 
 SERVE = "opfold:serve"
+_DEEPEST = 32  # words in a command
 
 
 class Answered(Exception):
@@ -80,6 +81,31 @@ def use_utf8() -> None:
     for stream, own in ((sys.stdout, sys.__stdout__), (sys.stderr, sys.__stderr__)):
         if stream is own and own is not None and (own.encoding != "utf-8" or sys.platform == "win32"):
             own.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+
+
+class Route:
+    """The longest command that a line starts with, built-in switches aside. `id` is None if there is none."""
+
+    def __init__(self, program: Program, argv: Sequence[str]) -> None:
+        flags = program.about["flags"]
+        self.words: list[str] = []
+        self.is_open = False  # whether one more word could still be part of the command
+        places = []
+        for index, token in enumerate(argv[:_DEEPEST]):
+            if token[:1] != "-":
+                # An empty word, or one with a space, must not join its neighbours into the name of a command.
+                self.words.append(token.lower().replace("_", "-") if token and " " not in token else f'"{token}"')
+                places.append(index)
+            elif flags.get(token.lower()) not in ("json", "yes", "help"):
+                break
+        else:
+            self.is_open = True
+        self.commands = program.commands(self.words)
+        while places and " ".join(self.words[: len(places)]) not in self.commands:
+            places.pop()
+        self.name = " ".join(self.words[: len(places)])
+        self.id = self.commands.get(self.name)
+        self.rest = [token for index, token in enumerate(argv) if index not in places]
 
 
 class Command:
@@ -214,37 +240,26 @@ class CommandLine:
 
     def _route(self, argv: Sequence[str]) -> tuple[Command, Iterator[str]]:
         """Find the command, and remember it if these words can mean no other."""
-        flags = self.program.about["flags"]
-        words: list[str] = []
-        places = []
-        for index, token in enumerate(argv):
-            if token[:1] != "-":
-                words.append(token.lower().replace("_", "-"))
-                places.append(index)
-            elif flags.get(token.lower()) not in ("json", "yes", "help"):
-                break
-        commands = self.program.commands(words) if argv[:1] != ["__complete"] else {}
-        count = next((count for count in range(len(words), -1, -1) if " ".join(words[:count]) in commands), None)
-        name = " ".join(words[:count])
-        if count is None or commands[name] != SERVE:
+        route = None if argv and argv[0] in ("--version", "__complete") else Route(self.program, argv)
+        if route is None or route.id != SERVE:
             use_utf8()  # which flushes; a server first moves what is still buffered to standard error
-        if count is None or list(argv[:1]) == ["--version"]:
+        if route is None or route.id is None:
             from opfold.cli.groups import answer_without_command
 
-            raise Answered(answer_without_command(self, argv, words))
-        if commands[name] == SERVE and count == len(argv):
+            raise Answered(answer_without_command(self, argv, route.words if route else []))
+        if route.id == SERVE and not route.rest:
             from opfold.builtin.serve import serve
 
             serve(self.host)  # with no arguments to convert, a client need not wait for a converter to be generated
             raise Answered
-        command = Command(self, commands[name], words[:count])
-        start = name + " "
-        if count and places[count - 1] == count - 1 and not any(each.startswith(start) for each in commands):
+        command = Command(self, route.id, route.name.split())
+        start = route.name + " "
+        if route.name and not any(each.startswith(start) for each in route.commands):
             node = self.routes
-            for word in words[: count - 1]:
+            for word in command.words[:-1]:
                 node = node.setdefault(word, {})
-            node[words[count - 1]] = command
-        return command, iter([token for index, token in enumerate(argv) if index not in places[:count]])
+            node[command.words[-1]] = command
+        return command, iter(route.rest)
 
     def linked(self, id: str) -> Callable[[dict[str, Any], Terminal], Any]:
         operation = self.program.compiled(id)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import sys
 
+from opfold.cli import Route
 from opfold.cli.groups import BUILTIN_HELP, below, outline, roles_of
 
 TYPE_CHECKING = False
@@ -35,23 +36,12 @@ def complete(program: Program, argv: Sequence[str]) -> int:
 
 
 def _offers(program: Program, typed: Sequence[str], current: str) -> Offers:
-    flags = program.about["flags"]
-    words, places = [], []
-    may_go_on = True  # whether the next word can still be part of the command
-    for index, token in enumerate(typed):
-        if token[:1] != "-":
-            words.append(_folded(token))
-            places.append(index)
-        elif flags.get(token.lower()) not in ("json", "yes", "help"):
-            may_go_on = False
-            break
-    commands, summaries = program.commands(words), program.summaries(words)
-    inner = below(summaries, words) if may_go_on else {}
+    flags, route = program.about["flags"], Route(program, typed)
+    summaries = program.summaries(route.words)
+    inner = below(summaries, route.words) if route.is_open else {}
     offers = _matching(outline(inner), current)
-    count = next((count for count in range(len(words), -1, -1) if " ".join(words[:count]) in commands), None)
-    if count is not None and " ".join(words[:count]) in summaries:  # a hidden command has no summary
-        tokens = [token for index, token in enumerate(typed) if index not in places[:count]]
-        return offers | _in_command(program, commands[" ".join(words[:count])], tokens, current)
+    if route.id is not None and route.name in summaries:  # a hidden command has no summary
+        return offers | _in_command(program, route.id, route.rest, current)
     if inner and current[:1] == "-":
         return _matching(
             _builtins(flags, ["help"]) | ({} if typed else {"--version": BUILTIN_HELP["version"]}), current

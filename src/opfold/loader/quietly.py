@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from opfold.analysis.locating import locate
+from opfold.cli import SERVE, Route
 from opfold.runtime import streams
 
 TYPE_CHECKING = False
@@ -20,12 +21,9 @@ def load_app(target: str, argv: Sequence[str] | None) -> App:
     is_server = False
     try:
         app = locate(target)
-        registry = app._load().registry
-        words = [token.lower().replace("_", "-") for token in argv]
-        is_server = any(
-            registry.commands.get(" ".join(words[:count])) == "opfold:serve" for count in range(len(words) + 1)
-        )
-        is_server = is_server and not any(registry.flags.get(word) == "help" for word in words)
+        route = Route(app._load(), argv)
+        flags = app._load().about["flags"]
+        is_server = route.id == SERVE and not any(flags.get(each) == "help" for each in route.rest)
         return app
     finally:
         if not is_server:
