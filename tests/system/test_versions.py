@@ -1,0 +1,43 @@
+"""The whole default suite again: on the newest Python, and on the oldest dependencies that we declare."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tomllib
+
+import pytest
+from support import ROOT, environment
+
+NEWEST = "3.15"
+
+pytestmark = pytest.mark.timeout(1800)
+
+
+def passes_in(folder, python, *pins):
+    uv = [sys.executable, "-m", "uv", "--quiet"]
+    subprocess.run([*uv, "venv", "--python", python, folder], check=True)
+    install = ["pip", "install", "--compile-bytecode", "--python", folder, "-e", ".[http,build]", "--group", "test"]
+    subprocess.run([*uv, *install, *pins], cwd=ROOT, check=True)
+    tests = [folder / "bin/python", "-m", "pytest", "-q", "-p", "no:cacheprovider", "--tb=short"]
+    done = subprocess.run(tests, cwd=ROOT, env=environment(), capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout[-20_000:]
+
+
+def test_the_newest_python(tmp_path):
+    prefix = ROOT / ".cache" / f"python-{NEWEST}"
+    if not (prefix / "bin/python").exists():
+        if not shutil.which("micromamba") and not os.environ.get("CI"):
+            pytest.skip("needs micromamba")
+        create = ["micromamba", "create", "--quiet", "--yes", "-p", prefix, "-c", "conda-forge", f"python={NEWEST}"]
+        subprocess.run(create, check=True)
+    passes_in(tmp_path / "venv", prefix / "bin/python")
+
+
+def test_the_oldest_dependencies(tmp_path):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    declared = [
+        *project["dependencies"],
+        *(each for extra in project["optional-dependencies"].values() for each in extra),
+    ]
+    passes_in(tmp_path / "venv", sys.executable, *(each.replace(">=", "==") for each in declared))
