@@ -1,0 +1,1 @@
+"""An issue tracker for a small team, in one SQLite file."""

@@ -1,0 +1,3 @@
+from tracker.app import app
+
+app.run()
