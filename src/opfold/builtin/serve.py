@@ -39,7 +39,7 @@ def serve(
     answer_timeout: float | None = None,
     page_size: int | None = None,
     cache_seconds: float | None = None,
-    http: bool = False,
+    http: bool | None = None,
     host: str | None = None,
     port: int | None = None,
     workers: int | None = None,
@@ -93,18 +93,18 @@ def serve(
     """
     given: dict[str, Any] = dict(locals())
     program = given.pop("terminal").program
-    del given["http"]
     with _Uncollected():
         from opfold.mcp.settings import Settings
 
-        if http:
+        settings = Settings(program.about["serve"], given, {"yes": terminal.confirmed or None})
+        if settings.http:
             from opfold.mcp.http.serving import serve as run
         else:
             from opfold.mcp.stdio import serve as run
 
-    if not http:
+    if not settings.http:
         _refuse_http_options(given)
-    if code := run(program, Settings(program.about["serve"], given, {"yes": terminal.confirmed or None})):
+    if code := run(program, settings):
         raise SystemExit(code)
 
 

@@ -24,6 +24,7 @@ class Settings:
     cache_seconds = 0.0
 
     # For HTTP only. `mcp.http.settings` checks what the loop below does not.
+    http = False
     host = "127.0.0.1"
     port = 8000
     workers = 1

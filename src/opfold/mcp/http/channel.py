@@ -1,5 +1,7 @@
 """One request's way back to its client: a JSON response, or an event stream if anything must go out before that."""
 
+from __future__ import annotations
+
 import asyncio
 from collections.abc import Awaitable, Callable
 from threading import Lock, get_ident
@@ -12,8 +14,27 @@ from opfold.mcp.settings import Settings
 
 BACKLOG = 1 << 20  # bytes that may wait for a slow reader
 KEEP_ALIVE = 15.0  # seconds of silence on a stream until a comment is sent
-_WATCH_AFTER = 0.02  # seconds; most calls are over by then, and are spared a task that listens for a disconnect
 _STREAM = ((b"content-type", b"text/event-stream"), (b"cache-control", b"no-store"), (b"x-accel-buffering", b"no"))
+
+
+class Patrol:
+    """Listens for a disconnect once a request has lasted. Most never need that task, nor a timer of their own."""
+
+    def __init__(self) -> None:
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self._recent: dict[Channel, Receive] = {}
+
+    def add(self, channel: Channel, receive: Receive) -> dict[Channel, Receive]:
+        """Gives the group that it has joined, and must leave when it ends."""
+        if self._loop is not channel.loop:
+            self._loop, self._recent = channel.loop, {}
+            self._loop.call_later(0.01, self._close, self._loop, self._recent)
+        self._recent[channel] = receive
+        return self._recent
+
+    def _close(self, loop: asyncio.AbstractEventLoop, group: dict[Channel, Receive]) -> None:
+        self._loop = None
+        loop.call_later(0.02, lambda: [channel.watch(receive) for channel, receive in group.items()])
 
 
 class Channel(Peer):
@@ -91,8 +112,8 @@ class Channel(Peer):
         self._waiter = self.loop.create_future()
         return self._waiter
 
-    async def deliver(self, receive: Receive, send: Send) -> None:
-        timer = None if self._is_over else self.loop.call_later(_WATCH_AFTER, self._start_watching, receive)
+    async def deliver(self, receive: Receive, send: Send, patrol: Patrol) -> None:
+        group = patrol.add(self, receive)
         try:
             while not (self._is_over or self._events):
                 await self._sleep()
@@ -105,8 +126,7 @@ class Channel(Peer):
             while not self._is_over:  # a handshake-era call goes on, and can still be cancelled
                 await self._sleep()
         finally:
-            if timer is not None:
-                timer.cancel()
+            del group[self]
             if self._watcher is not None:
                 self._watcher.cancel()
             self._lose()
@@ -144,13 +164,13 @@ class Channel(Peer):
             log(f"sent {message.decode()}")
         return b"data: %b\n\n" % message
 
-    def _start_watching(self, receive: Receive) -> None:
-        async def watch() -> None:
+    def watch(self, receive: Receive) -> None:
+        async def wait() -> None:
             while (await receive())["type"] != "http.disconnect":
                 pass
             self._lose()
 
-        self._watcher = self.loop.create_task(watch())
+        self._watcher = self.loop.create_task(wait())
 
     def _lose(self) -> None:
         if not (self._is_over or self._is_gone):

@@ -8,6 +8,7 @@ from typing import Any
 from opfold.mcp import Server
 from opfold.mcp.calls import log
 from opfold.mcp.http.auth import authority
+from opfold.mcp.http.channel import Patrol
 from opfold.mcp.http.exchange import Exchange
 from opfold.mcp.http.guard import Guard, preflight
 from opfold.mcp.http.sessions import Key, NamedSession, Sessions
@@ -37,6 +38,7 @@ class Endpoint:
         self.sessions = Sessions(self.server)
         self.traffic = Traffic(self.server)
         self._guard = Guard(settings)
+        self._patrol = Patrol()
         self._bodies = Bodies(settings)
         self._path = settings.path.rstrip("/")
         self._documents = self.authority.documents if self.authority else {}
@@ -112,7 +114,7 @@ class Endpoint:
             if body is not None:
                 self._receive(body, exchange)
                 del body
-                await exchange.deliver(receive, send)
+                await exchange.deliver(receive, send, self._patrol)
             elif named is not None:
                 await self._listen(named, exchange, receive, send)
         finally:
@@ -149,7 +151,7 @@ class Endpoint:
         self.shared.listeners.append(listener)
         try:
             exchange.send(b"")  # a comment, which takes the headers through a proxy
-            await exchange.deliver(receive, send)
+            await exchange.deliver(receive, send, self._patrol)
         finally:
             self.shared.listeners.remove(listener)
             if session.stream is exchange:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from contextvars import copy_context
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from opfold.mcp.calls import Call
@@ -61,28 +62,33 @@ class Exchange(Channel):
             except Fault as fault:
                 call.refuse(fault)
                 return
-        running, operation = self._traffic.running, call.operation
+        operation = call.operation
         if operation.is_async:
-            task = self.loop.create_task(call.run_async())
-            running.add(task)
-            task.add_done_callback(running.discard)
+            self._traffic.running[call] = self.loop.create_task(self._run_async(call))
             return
-        context = self._context.copy()  # so that no call sees the context variables of another
-
-        def job() -> None:
-            try:
-                context.run(call.run)
-            finally:
-                running.discard(token)
-
-        token = object()
-        running.add(token)
         call.loop = self.loop
-        self._endpoint.shared.workers().submit(job, operation.id, operation.parallel)
+        job = object()  # not the call, which may be started again before this run has ended
+        self._traffic.running[job] = call
+        # In a copy of the request's context, so that no call sees the context variables of another.
+        run = partial(self._context.copy().run, self._run, call, job)
+        self._endpoint.shared.workers().submit(run, operation.id, operation.parallel)
+
+    def _run(self, call: Call, job: object) -> None:
+        try:
+            call.run()
+        finally:
+            del self._traffic.running[job]
+
+    async def _run_async(self, call: Call) -> None:
+        try:
+            await call.run_async()
+        finally:
+            del self._traffic.running[call]
 
     def _admit(self, call: Call) -> None:
         operation = call.operation
-        self.authorize(operation.scopes)
+        if operation.scopes:
+            self.authorize(operation.scopes)
         if operation.headers and self.is_modern:
             mirrored.check_arguments(self.headers, operation.headers, call.arguments)
         if self._traffic.is_full():

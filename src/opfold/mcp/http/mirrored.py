@@ -12,6 +12,7 @@ from opfold.mcp.protocol import HEADER_MISMATCH, Fault
 _NAMED_BY = {"tools/call": "name", "prompts/get": "name", "resources/read": "uri"}
 _PLAIN = re.compile(rb"[\t\x20-\x7e]*")
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
+_agreed: set[object] = set()  # recent requests that passed: a client repeats the same few
 
 
 def _mismatch(name: str, problem: str) -> Fault:
@@ -46,10 +47,20 @@ def _expect(headers: Headers, name: str, value: Any, may_be_wrapped: bool = True
 
 
 def check_request(headers: Headers, method: str, params: Mapping[str, Any], version: str) -> None:
+    name = params.get(_NAMED_BY[method]) if method in _NAMED_BY else None
+    if type(name) is not str:
+        name = None
+    sent = headers.get(b"mcp-protocol-version"), headers.get(b"mcp-method"), headers.get(b"mcp-name")
+    if (sent, version, method, name) in _agreed:
+        return
     _expect(headers, "MCP-Protocol-Version", version, False)
     _expect(headers, "Mcp-Method", method, False)
-    if method in _NAMED_BY and type(name := params.get(_NAMED_BY[method])) is str:
+    if name is not None:
         _expect(headers, "Mcp-Name", name)
+    if sum(len(each or b"") for each in sent) < 200:
+        if len(_agreed) >= 1024:
+            _agreed.clear()
+        _agreed.add((sent, version, method, name))
 
 
 def check_arguments(headers: Headers, mirrored: tuple[tuple[str, str], ...], arguments: Mapping[str, Any]) -> None:

@@ -10,7 +10,7 @@ from time import monotonic
 from typing import TYPE_CHECKING, Any
 
 from opfold.mcp import Server
-from opfold.mcp.calls import log
+from opfold.mcp.calls import Call, log
 from opfold.mcp.http.wire import busy
 
 if TYPE_CHECKING:
@@ -24,14 +24,20 @@ class Traffic:
         self._server = server
         self._settings = server.settings
         self.exchanges: set[Exchange] = set()
-        self.running: set[object] = set()  # queued or running, whether or not anybody still waits for them
+        # Calls that are queued or running, whether or not anybody still waits for them.
+        self.running: dict[object, asyncio.Task[None] | Call] = {}
         self.awaited = 0  # calls whose response is not yet written, whether or not they are running
         self._streams: set[Exchange] = set()  # those that never end by themselves
         self._stopping_until = 0.0
         self._handlers: dict[int, tuple[Any, Any]] = {}  # by signal: ours, and the one that it wraps
 
     def is_full(self) -> bool:
-        return max(self.awaited, len(self.running)) >= self._settings.max_calls
+        most = self._settings.max_calls
+        if self.awaited >= most or len(self.running) < most:
+            return self.awaited >= most
+        # A sync call's thread may be a moment behind its reply, and that must not turn the client's next call away.
+        jobs = self.running.copy().values()
+        return sum(not (isinstance(job, Call) and job.muted and not job.cancelled) for job in jobs) >= most
 
     def open_stream(self, exchange: Exchange) -> None:
         if monotonic() < self._stopping_until:

@@ -1,0 +1,11 @@
+import pytest
+from web import serving
+
+pytest.importorskip("uvicorn")
+
+
+@pytest.fixture(scope="session")
+def client():
+    """The sample app with default settings."""
+    with serving() as client:
+        yield client
