@@ -1,0 +1,164 @@
+"""The manifest: all that callers can rely on in an app, as a file that users keep.
+
+Every later release must read version 1 whole, so nothing here may be renamed, removed or given another meaning or
+default, and an addition needs a new `VERSION`. Types are in our own terms, since JSON Schema cannot tell a datetime
+result from text, or state a bound on a date.
+"""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+import msgspec
+
+from opfold.runtime.errors import UsageError
+from opfold.runtime.jsonfile import read_object
+from opfold.runtime.jsontext import dumps
+from opfold.runtime.wording import one_line
+
+VERSION = 1
+
+Value = str | int | float | bool | None
+Scalar = Literal[
+    "str", "int", "float", "bool", "none", "any", "content",
+    "bytes", "decimal", "path", "uuid", "date", "time", "datetime", "timedelta",
+]  # fmt: skip
+
+
+class Part(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
+    pass
+
+
+class Node(Part, tag_field="kind", tag=str.lower):
+    pass
+
+
+class Choice(Node):
+    values: list[Value]
+    names: dict[str, Value] = {}  # an enum's, which callers may send too
+
+
+class Items(Node):
+    item: Type
+
+
+class Tuple(Node):
+    items: list[Type]
+
+
+class Mapping(Node):
+    key: Type
+    value: Type
+
+
+class Union(Node):
+    members: list[Type]
+
+
+class Limit(Part):
+    rule: str
+    bound: Any  # a duration in seconds; a date or a decimal as text; a function by name
+    text: str
+
+
+class Limited(Node):
+    base: Type
+    limits: list[Limit]
+
+
+class Record(Node):
+    fields: list[Field]
+
+
+class Named(Node):
+    name: str  # a key of the operation's `types`
+
+
+Type = Scalar | Choice | Items | Tuple | Mapping | Union | Limited | Record | Named
+
+
+class Field(Part):
+    """A parameter, a field of a record or an environment variable."""
+
+    name: str
+    type: Type
+    required: bool = True
+    default: Any = None  # where the source spells it out
+    help: str = ""
+    cli_name: str = ""  # empty for a field that only JSON can reach
+    action: str = "value"  # `codegen.command.action_of`
+    flags: list[str] = []
+    positional: bool = False
+    env: str | None = None
+    header: str | None = None
+
+
+class Operation(Part):
+    """Prompts and resources too."""
+
+    id: str
+    kind: Literal["operation", "prompt", "resource"]
+    commands: list[str] = []  # the first is the main one
+    mcp: str | None = None  # the tool's or prompt's name, or the URI
+    hidden: bool = False
+    summary: str = ""
+    description: str = ""
+    parameters: list[Field] = []
+    result: Type = "any"
+    shape: str = "untyped"  # `runtime.Compiled`
+    types: dict[str, Type] = {}
+    variables: list[Field] = []
+    confirm: str | None = None
+    timeout: float | None = None
+    scopes: list[str] = []
+    hints: dict[str, bool] = {}
+    formatted: bool = False
+    input_schema: dict[str, Any] | None = None  # only a hand-written one
+    mime_type: str | None = None
+
+    def alternatives(self, node: Type, limits: tuple[Limit, ...] = (), seen: tuple[str, ...] = ()) -> list[Alternative]:
+        """The kinds of value that a type admits, without unions and names."""
+        if isinstance(node, Named):
+            if node.name not in self.types:
+                raise UsageError(f"The manifest is damaged: {one_line(f'{self.id} has no type {node.name}')}.")
+            return [] if node.name in seen else self.alternatives(self.types[node.name], limits, (*seen, node.name))
+        if isinstance(node, Union):
+            return [each for member in node.members for each in self.alternatives(member, limits, seen)]
+        if isinstance(node, Limited):
+            return self.alternatives(node.base, (*limits, *node.limits), seen)
+        return [(node, limits)]
+
+
+Alternative = tuple[Type, tuple[Limit, ...]]
+
+
+class Manifest(Part):
+    opfold_manifest: int
+    name: str
+    version: str
+    description: str
+    builtins: dict[str, str]  # the role of each built-in flag and command
+    ignored_arguments: list[str]
+    operations: list[Operation]
+
+
+def as_data(manifest: Manifest) -> dict[str, Any]:
+    return msgspec.to_builtins(manifest)  # type: ignore[no-any-return]
+
+
+def as_text(manifest: Manifest) -> str:
+    return msgspec.json.format(dumps(as_data(manifest))).decode() + "\n"
+
+
+def read(file: str) -> Manifest:
+    data = read_object(file)
+    version = data.get("opfold_manifest")
+    if type(version) is not int or version < 1:
+        raise UsageError(f"{file} is not an Opfold manifest.", "Write one with `opfold inspect APP --out FILE`.")
+    if version > VERSION:
+        cause = f"{file} is a version {version} manifest, and this release of Opfold reads up to version {VERSION}."
+        raise UsageError(cause, "Upgrade Opfold.")
+    try:
+        return msgspec.convert(msgspec.to_builtins(data, enc_hook=float), Manifest)  # some floats come as a subclass
+    except msgspec.ValidationError as error:
+        raise UsageError(f"The manifest is damaged: {error}.") from None

@@ -1,0 +1,172 @@
+"""What changed for callers between two manifests. A change that cannot be shown to be safe is breaking."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from opfold.runtime.wording import one_line
+from opfold.tool.manifest import Field, Manifest, Operation
+from opfold.tool.manifest.comparing import Comparison, Difference, under
+from opfold.tool.manifest.limits import same
+
+# The value of each hint that lets a client take less care. MCP assumes the other.
+_PROMISES = {"read_only": True, "idempotent": True, "destructive": False, "open_world": False}
+# The changes of a result's shape that leave its content and structured content where they were.
+_SAFE_SHAPES = {("text", "value"), ("untyped", "value"), ("untyped", "text")}
+
+
+@dataclass(frozen=True)
+class Change:
+    breaking: bool
+    surfaces: list[str]
+    subject: str
+    change: str
+
+    def __str__(self) -> str:
+        verdict = "breaking" if self.breaking else "compatible"
+        return one_line(f"{verdict:<10}  {'+'.join(self.surfaces):<7}  {self.subject}: {self.change}")
+
+
+def changes(old: Manifest, new: Manifest) -> list[Change]:
+    """The breaking ones first."""
+    found = list(_app(old, new))
+    olds, news = _by_name(old), _by_name(new)
+    # Callers know an operation by its names, so compare whatever each name led to with what it leads to now.
+    pairs: dict[tuple[str, str], tuple[Operation, Operation, list[str]]] = {}
+    for name in olds | news:
+        kind, text = name
+        surface = "cli" if kind == "command" else "mcp"
+        if name in olds and name in news:
+            surfaces = pairs.setdefault((olds[name].id, news[name].id), (olds[name], news[name], []))[2]
+            surfaces += [surface] * (surface not in surfaces)
+        else:
+            found.append(
+                Change(name in olds, [surface], f"{kind} {text}", "was removed" if name in olds else "was added")
+            )
+    for before, after, surfaces in pairs.values():
+        differences = list(_operation(before, after))
+        if before.id != after.id:
+            # Unless the old id is gone, this is no renaming: the name now runs something else.
+            other = any(each.id == before.id for each in new.operations) or any(
+                each.id == after.id for each in old.operations
+            )
+            text = (
+                f"a name of it now runs {after.id}" if other else f"its id, which app.invoke takes, is now {after.id}"
+            )
+            differences.insert(0, Difference(other, text))
+        for each in differences:
+            if concerned := [surface for surface in surfaces if each.surface in (None, surface)]:
+                found.append(
+                    Change(each.breaking, concerned, before.id, f"{each.path.lstrip('.')} {each.text}".lstrip())
+                )
+    unique = {str(each): each for each in found}
+    return sorted(unique.values(), key=lambda each: not each.breaking)
+
+
+def _by_name(manifest: Manifest) -> dict[tuple[str, str], Operation]:
+    found: dict[tuple[str, str], Operation] = {}
+    for each in manifest.operations:
+        found |= {("command", command): each for command in each.commands}
+        if each.mcp is not None:
+            found["tool" if each.kind == "operation" else each.kind, each.mcp] = each
+    return found
+
+
+def _app(old: Manifest, new: Manifest) -> Iterator[Change]:
+    if old.name != new.name:
+        yield Change(True, ["cli", "mcp"], "app", f"was named {old.name}, and is now {new.name}")
+    for name in old.builtins | new.builtins:
+        if old.builtins.get(name) != new.builtins.get(name):
+            text = "was added" if name not in old.builtins else "was removed"
+            yield Change(name in old.builtins, ["cli"], f"built-in {name}", text)
+    for name in old.ignored_arguments:
+        if name not in new.ignored_arguments:
+            yield Change(True, ["cli", "mcp"], "app", f"no longer ignores the argument {name}")
+
+
+def _operation(old: Operation, new: Operation) -> Iterator[Difference]:
+    yield from Comparison(old, new, is_result=False).fields(old.parameters, new.parameters)
+    yield from _spellings(old.parameters, new.parameters)
+    yield from under("result", Comparison(old, new, is_result=True).types(old.result, new.result))
+    yield from _variables(old, new)
+    yield from _conditions(old, new)
+    if old.shape != new.shape and (old.shape, new.shape) not in _SAFE_SHAPES:
+        yield Difference(True, "is laid out differently in the content and structured content", "result", "mcp")
+    if old.formatted != new.formatted:
+        yield Difference(True, "is printed differently without --json", "result", "cli")
+    if old.mime_type != new.mime_type:
+        yield Difference(True, f"was {old.mime_type or 'untyped'}, and is now {new.mime_type or 'untyped'}", "result")
+    if not same(_undescribed(old.input_schema), _undescribed(new.input_schema)):
+        yield Difference(True, "its hand-written input schema changed", surface="mcp")
+    if old.hidden != new.hidden:
+        yield Difference(False, "is now hidden" if new.hidden else "is no longer hidden", surface="cli")
+    if (old.summary, old.description) != (new.summary, new.description):
+        yield Difference(False, "has a new description")
+
+
+def _undescribed(schema: dict[str, Any] | None) -> dict[str, Any] | None:
+    """Without the descriptions of the schema and of its properties."""
+    if not isinstance(schema, dict):
+        return schema
+    bare = {key: value for key, value in schema.items() if key != "description"}
+    if isinstance(bare.get("properties"), dict):
+        bare["properties"] = {name: _undescribed(each) for name, each in bare["properties"].items()}
+    return bare
+
+
+def _spellings(old: list[Field], new: list[Field]) -> Iterator[Difference]:
+    """How each argument is given: by flag, position, variable and header."""
+    news = {each.name: each for each in new}
+    old_order, new_order = ([each.name for each in fields if each.positional] for fields in (old, new))
+    for before in old:
+        if (after := news.get(before.name)) is None:
+            continue
+        found = [
+            Difference(True, f"is no longer {flag}", surface="cli") for flag in before.flags if flag not in after.flags
+        ]
+        found += [
+            Difference(False, f"is now also {flag}", surface="cli") for flag in after.flags if flag not in before.flags
+        ]
+        if before.positional:
+            was = old_order.index(before.name) + 1
+            if not after.positional:
+                found.append(Difference(True, "is no longer positional", surface="cli"))
+            elif (now := new_order.index(before.name) + 1) != was:
+                found.append(Difference(True, f"moved from position {was} to {now}", surface="cli"))
+            elif was == len(old_order) < len(new_order) and before.action in ("list", "several", "pairs"):
+                found.append(Difference(True, "no longer takes all the remaining words", surface="cli"))
+        if before.env != after.env:
+            text = f"is no longer read from {before.env}" if before.env else f"is now also read from {after.env}"
+            found.append(Difference(before.env is not None, text))
+        if before.header != after.header:
+            text = f"must now be repeated in Mcp-Param-{after.header}" if after.header else "no longer needs a header"
+            found.append(Difference(after.header is not None, text, surface="mcp"))
+        yield from under(before.name, found)
+
+
+def _variables(old: Operation, new: Operation) -> Iterator[Difference]:
+    # Nobody misses a variable that had to be set. One that was optional was a setting, which is now ignored.
+    kept = {each.name for each in new.variables}
+    unneeded = [each for each in old.variables if each.required and each.name not in kept]
+    remaining = [each for each in old.variables if each not in unneeded]
+    for each in Comparison(old, new, is_result=False).fields(remaining, new.variables):
+        yield Difference(each.breaking, each.text, f"the variable {each.path.removeprefix('.')}")
+    for variable in unneeded:
+        yield Difference(False, f"the variable {variable.name} is no longer needed")
+
+
+def _conditions(old: Operation, new: Operation) -> Iterator[Difference]:
+    """What it takes to be let through."""
+    if old.confirm != new.confirm:
+        text = f"now asks for confirmation: {new.confirm}" if new.confirm else "no longer asks for confirmation"
+        yield Difference(old.confirm is None, text)
+    if old.timeout != new.timeout:
+        shorter = (new.timeout or float("inf")) < (old.timeout or float("inf"))
+        yield Difference(shorter, f"now times out after {new.timeout:g} s" if new.timeout else "no longer times out")
+    for scope in sorted({*old.scopes} ^ {*new.scopes}):
+        needed = scope in new.scopes
+        yield Difference(needed, f"{'now' if needed else 'no longer'} needs the scope {scope}", surface="mcp")
+    for hint, promise in _PROMISES.items():
+        was, now = (each.hints.get(hint) is promise for each in (old, new))
+        if was != now:
+            yield Difference(was, f"{'now' if now else 'no longer'} promises {hint}={promise}", surface="mcp")

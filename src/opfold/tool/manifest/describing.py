@@ -1,0 +1,153 @@
+"""From an app's model to its manifest."""
+
+from datetime import timedelta
+from typing import Any, cast
+
+from opfold import model
+from opfold.codegen import Names
+from opfold.codegen.call import result_shape
+from opfold.codegen.catalog import entry
+from opfold.codegen.command import action_of, record_fields
+from opfold.codegen.manual import variables
+from opfold.codegen.phrases import limit_phrase
+from opfold.loader import InMemory
+from opfold.model import types
+from opfold.tool import manifest
+from opfold.tool.manifest import Field, Limit, Limited, Manifest, Operation, Type
+
+_KINDS = {"tool": "operation", "prompt": "prompt", "resource": "resource", "template": "resource"}
+_UNIQUE = Limit("unique", True, "no repeats")
+
+
+def describe(program: InMemory) -> Manifest:
+    """The program's detail must be "write", which leaves out the defaults that came from this machine."""
+    program.registry.load()
+    about, entries = program.about, program.registry.entries
+    builtins = {
+        each.names.commands[0]: id.removeprefix("opfold:")
+        for id, each in entries.items()
+        if each.names.kind == "builtin"
+    }
+    return Manifest(
+        opfold_manifest=manifest.VERSION,
+        name=about["name"],
+        version=about["version"],
+        description=about["description"],
+        builtins=about["flags"] | builtins,
+        ignored_arguments=sorted(program.app.ignored_arguments),
+        operations=[_operation(program.operation(id)) for id, each in entries.items() if each.names.kind in _KINDS],
+    )
+
+
+def _operation(source: model.Operation) -> Operation:
+    names, table = source.names, _Types()
+    is_prompt = names.kind == "prompt"  # its result is always messages
+    variable_types = {each.env: each.type for each in source.all_fields() if each.source == "env"}
+    return Operation(
+        id=names.id,
+        kind=cast(Any, _KINDS[names.kind]),
+        commands=list(names.commands),
+        mcp=names.mcp,
+        hidden=names.hidden,
+        summary=source.summary,
+        description="" if source.description == source.summary else source.description,
+        parameters=[table.parameter(each, bool(names.commands)) for each in source.request.arguments],
+        result="any" if is_prompt else table.of(source.result or types.ANY, is_result=True),
+        shape="content" if is_prompt else result_shape(source.result),
+        types=table.named,
+        variables=[
+            Field(name, table.of(variable_types[name], is_result=False), required, help=text)
+            for name, required, text in variables(source, source="env")
+        ],
+        confirm=source.confirm,
+        timeout=source.timeout and float(source.timeout),
+        scopes=sorted(source.scopes),
+        hints=dict(source.hints),
+        formatted=source.formatter is not None,
+        input_schema=dict(source.input_schema) if source.input_schema else None,
+        mime_type=entry(source).get("mimeType") if _KINDS[names.kind] == "resource" else None,
+    )
+
+
+def _limit(node: types.Limited, rule: str, given: Any) -> Limit:
+    bound = given.value if isinstance(given, model.Ref) else given
+    if rule == "predicate":
+        bound = getattr(bound, "__name__", type(bound).__name__)
+    elif isinstance(bound, timedelta):
+        bound = bound.total_seconds()
+    elif isinstance(given, model.Ref):
+        bound = given = bound.isoformat() if hasattr(bound, "isoformat") else str(bound).partition(" at 0x")[0]
+    return Limit(rule, bound, limit_phrase(node, rule, given))
+
+
+class _Types:
+    """One operation's types. Records, and all else that mentions itself, are written once under a name."""
+
+    def __init__(self) -> None:
+        self.named: dict[str, Type] = {}
+        self._names = Names()
+        self._known: dict[types.Type, str] = {}
+
+    def parameter(self, source: types.Field, is_command: bool) -> Field:
+        field = self._field(source, is_result=False)
+        field.cli_name, field.env, field.header = source.cli_name, source.env, source.header
+        if is_command:
+            field.positional, field.flags = source.positional, [] if source.positional else source.spellings
+        return field
+
+    def _field(self, source: types.Field, is_result: bool) -> Field:
+        field = Field(source.key, self.of(source.type, is_result), source.required, help=source.help)
+        if not is_result:
+            field.default, field.action = source.shown, action_of(source.type)
+        return field
+
+    def of(self, node: types.Type, is_result: bool) -> Type:
+        if not isinstance(node, types.Record | types.Link):
+            return self._unnamed(node, is_result)
+        target = node.holder[0] if isinstance(node, types.Link) else node
+        if target not in self._known:
+            self._known[target] = name = self._names.take(node.name)
+            self.named[name] = self._unnamed(target, is_result)
+        return manifest.Named(self._known[target])
+
+    def _unnamed(self, node: types.Type, is_result: bool) -> Type:
+        def inner(part: types.Type) -> Type:
+            return self.of(part, is_result)
+
+        match node:
+            case types.Scalar():
+                return cast(manifest.Scalar, node.kind)
+            case types.Choice():
+                names = {} if is_result else {name: node.values[index] for name, index in node.names}
+                return manifest.Choice(list(node.values), names)
+            case types.Items():
+                items = manifest.Items(inner(node.item))
+                return Limited(items, [_UNIQUE]) if node.container.endswith("set") else items
+            case types.Tuple():
+                return manifest.Tuple(list(map(inner, node.items)))
+            case types.Mapping():
+                return manifest.Mapping(inner(node.key), inner(node.value))
+            case types.Union():
+                return manifest.Union(list(map(inner, node.members)))
+            case types.Limited():
+                return Limited(inner(node.base), [_limit(node, *each) for each in node.limits])
+            case types.Custom():
+                wire, checks = inner(node.published or node.wire), _checks(node, is_result)
+                return Limited(wire, checks) if checks else wire
+            case types.Record():
+                fields = {each: self._field(each, is_result) for each in node.arguments}
+                for each in [] if is_result else record_fields(node):
+                    fields[each].cli_name = each.cli_name
+                return manifest.Record(list(fields.values()))
+        return inner(node)
+
+
+def _checks(node: types.Custom, is_result: bool) -> list[Limit]:
+    """What a converter asks of a value beyond its wire type. We can only tell whether that is still the same."""
+    if node.schema is not None:
+        schema = {key: value for key, value in node.schema.items() if key not in ("title", "description", "default")}
+        return [Limit("schema", schema, f"a valid {schema.get('format', 'value')}")]
+    if is_result or node.convert is None:
+        return []
+    name = node.cls.name if node.cls else "value"
+    return [Limit("converter", name, f"a valid {name}")]

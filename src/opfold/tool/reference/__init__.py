@@ -1,0 +1,101 @@
+"""A manifest for reading. Here is what the overview, the Markdown reference and the skill have in common."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from opfold.tool.manifest import Field, Items, Mapping, Operation, Record, Tuple, Type
+from opfold.tool.manifest.phrases import either, quoted
+
+_REPEATS = 4  # how often one type is spelled out: types that mention each other have very many paths
+
+
+@dataclass(frozen=True)
+class Row:
+    """A parameter, or a field inside one or inside the result."""
+
+    path: str
+    spellings: list[str]  # on the command line; none if it can only be part of a JSON value
+    type: str
+    facts: list[str]
+    help: str
+
+
+def usage(program: str, operation: Operation) -> str:
+    words = [program, operation.commands[0]]
+    positionals = [each for each in operation.parameters if each.positional]
+    for each in positionals:
+        name = each.cli_name.upper() + "..." * (each is positionals[-1] and each.action in ("list", "pairs"))
+        words.append(name if each.required else f"[{name}]")
+    options = [each for each in operation.parameters if each.flags]
+    needed = [each for each in options if each.required and each.env is None]
+    words += [each.flags[0] + f" {each.cli_name.upper()}" * (each.action != "switch") for each in needed]
+    return " ".join(filter(None, [*words, "[OPTIONS]" * (len(needed) < len(options))]))
+
+
+def parameter_rows(operation: Operation) -> Iterator[Row]:
+    for field in operation.parameters:
+        spellings = [field.cli_name.upper()] if field.positional else field.flags
+        yield _row(operation, field, field.name, spellings, is_result=False)
+        dotted = f"--{field.cli_name}" if field.action == "record" and spellings else None
+        yield from _Inside(operation, is_result=False).rows(field.type, field.name, dotted)
+
+
+def result_rows(operation: Operation) -> Iterator[Row]:
+    return _Inside(operation, is_result=True).rows(operation.result, "", None)
+
+
+def _row(operation: Operation, field: Field, path: str, spellings: list[str], is_result: bool) -> Row:
+    alternatives = operation.alternatives(field.type)
+    if is_result:
+        facts = ["may be absent"] * (not field.required)
+    else:
+        if not field.required and field.default is None:
+            alternatives = [each for each in alternatives if each[0] != "none"] or alternatives
+        facts = ["required"] * field.required + [f"default: {quoted(field.default)}"] * (field.default is not None)
+        facts += [f"env: {field.env}"] * (field.env is not None)
+    if field.action == "switch" and field.default is not False:
+        spellings = [*spellings, *(f"--no-{flag[2:]}" for flag in spellings[:1] if flag.startswith("--"))]
+    return Row(path, spellings, either(operation, alternatives), facts, field.help)
+
+
+class _Inside:
+    """The rows for the fields inside one parameter or result."""
+
+    def __init__(self, operation: Operation, is_result: bool) -> None:
+        self._operation = operation
+        self._is_result = is_result
+        self._times: Counter[int] = Counter()
+
+    def rows(self, node: Type, path: str, dotted: str | None, outer: tuple[int, ...] = ()) -> Iterator[Row]:
+        for each, _ in self._operation.alternatives(node):
+            self._times[id(each)] += 1
+            if id(each) in outer or self._times[id(each)] > _REPEATS:
+                continue
+            inside = (*outer, id(each))
+            match each:
+                case Items():
+                    yield from self.rows(each.item, path + "[]", None, inside)
+                case Mapping():
+                    yield from self.rows(each.value, path + "{}", None, inside)
+                case Tuple():
+                    for index, item in enumerate(each.items):
+                        yield from self.rows(item, f"{path}[{index}]", None, inside)
+                case Record():
+                    for field in each.fields:
+                        name = f"{path}.{field.name}".removeprefix(".")
+                        flag = f"{dotted}.{field.cli_name}" if dotted and field.cli_name else None
+                        yield _row(self._operation, field, name, [flag] if flag else [], self._is_result)
+                        yield from self.rows(field.type, name, flag if field.action == "record" else None, inside)
+
+
+def conditions(operation: Operation, over_mcp: bool = True) -> list[str]:
+    """Sentences on what a call does and needs."""
+    found = [f"{hint.replace('_', '-').capitalize()}." for hint, holds in operation.hints.items() if holds]
+    if operation.confirm is not None:
+        found.append(f"Asks first: {operation.confirm}")
+    if operation.timeout is not None:
+        found.append(f"Times out after {operation.timeout:g} s.")
+    if operation.scopes and over_mcp:
+        found.append(f"Scopes: {', '.join(operation.scopes)}.")
+    return found

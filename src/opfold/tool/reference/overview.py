@@ -1,0 +1,38 @@
+"""`opfold inspect`: each operation on both surfaces, as plain text."""
+
+from collections.abc import Iterator
+
+from opfold.cli.style import width
+from opfold.runtime.wording import one_line
+from opfold.tool.manifest import Manifest, Operation
+from opfold.tool.manifest.phrases import type_phrase
+from opfold.tool.reference import conditions, parameter_rows, usage
+
+
+def overview(manifest: Manifest) -> str:
+    lines = [f"{manifest.name} {manifest.version}"]
+    for operation in manifest.operations:
+        lines += ["", f"{operation.id}  {operation.summary}".rstrip()]
+        lines += [f"  {label:<10}{text}".rstrip() for label, text in _facts(manifest, operation)]
+    return "\n".join(map(one_line, lines))
+
+
+def _facts(manifest: Manifest, operation: Operation) -> Iterator[tuple[str, str]]:
+    if operation.kind == "operation":
+        yield "command", usage(manifest.name, operation) + " (hidden)" * operation.hidden if operation.commands else "-"
+        yield from (("alias", f"{manifest.name} {alias}") for alias in operation.commands[1:])
+        yield "tool", operation.mcp or "-"
+    rows = [(", ".join(row.spellings), row) for row in parameter_rows(operation)]
+    sizes = [
+        max((width(text) for text in column), default=0) for column in zip(*((a, b.path) for a, b in rows), strict=True)
+    ]
+    for index, (spellings, row) in enumerate(rows):
+        cells = [
+            text + " " * (size - width(text)) for text, size in zip((spellings, row.path), sizes, strict=True) if size
+        ]
+        yield "takes" * (index == 0), "  ".join([*cells, "; ".join([row.type, *row.facts])])
+    if operation.kind != "prompt":
+        yield "returns", type_phrase(operation, operation.result)
+    yield from (("reads", each.name + " (required)" * each.required) for each in operation.variables)
+    if said := conditions(operation):
+        yield "notes", " ".join(said)
