@@ -7,11 +7,12 @@ import os
 import re
 import shutil
 import socket
+import subprocess
 import sys
 import time
 
 import pytest
-from support import PATIENCE, ROOT, StdioServer, initialize, modern, tool_call
+from support import PATIENCE, ROOT, StdioServer, initialize, modern, run, tool_call
 
 from opfold.mcp.protocol import MODERN, VERSION
 
@@ -160,3 +161,20 @@ def serving(*options, command=SAMPLE, **keywords):
         server.process.terminate()
         server.process.wait(PATIENCE)
         assert "Traceback" not in server.log()
+
+
+NODE = ROOT / ".cache/node"
+
+
+def node(program, *arguments, home):
+    """Run a program from tests/node/package.json, which is installed when it has changed."""
+    wanted, stamp = (ROOT / "tests/node/package.json").read_bytes(), NODE / "installed"
+    if not stamp.is_file() or stamp.read_bytes() != wanted:
+        npm = need("npm")
+        NODE.mkdir(parents=True, exist_ok=True)
+        (NODE / "package.json").write_bytes(wanted)
+        subprocess.run([npm, "install", "--no-package-lock", "--no-audit", "--no-fund"], cwd=NODE, check=True)
+        stamp.write_bytes(wanted)
+    programs = NODE / "node_modules/.bin"
+    env = {"PATH": f"{programs}{os.pathsep}{os.environ['PATH']}", "HOME": str(home), "NO_COLOR": "1"}
+    return run(programs / program, *arguments, cwd=NODE, env=env | {"MCP_INSPECTOR_SECRET_STORE": "memory"})

@@ -6,13 +6,14 @@ import os
 import sys
 import threading
 import time
+from collections import deque
 from collections.abc import AsyncIterator, Iterator
 from typing import Annotated
 
 from opfold import App, Context, Inject, Option
 
 app = App("sample", version="1.0.0")
-noted: list[str] = []
+noted: deque[str] = deque(maxlen=1000)
 opened: set[str] = set()
 variable = contextvars.ContextVar("variable", default="unset")
 
@@ -92,7 +93,7 @@ def mirrored(
 @app.operation
 async def events() -> list[str]:
     """What the gates have noted."""
-    return noted
+    return list(noted)
 
 
 @app.operation
@@ -135,7 +136,10 @@ def late(gate: str, context: Context) -> str:
 async def linger(context: Context) -> None:
     """Report that it has started, and wait to be cancelled."""
     context.progress(0)
-    await asyncio.Event().wait()
+    try:
+        await asyncio.Event().wait()
+    finally:
+        noted.append("linger cancelled")
 
 
 @app.operation

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 from urllib.parse import quote, urlsplit
 
-from opfold.mcp.http.settings import missing_extra
+from opfold.mcp.http.extra import missing_extra
 from opfold.mcp.http.wire import Headers, Refused
 from opfold.mcp.settings import Settings
 from opfold.runtime.context import Caller

@@ -13,8 +13,9 @@ from types import FrameType
 from opfold.mcp.calls import log
 from opfold.mcp.http import siblings, supervisor
 from opfold.mcp.http.endpoint import Endpoint
+from opfold.mcp.http.extra import missing_extra
 from opfold.mcp.http.guard import NO_AUTHENTICATION
-from opfold.mcp.http.settings import is_loopback, is_open_to_all, missing_extra
+from opfold.mcp.http.settings import is_loopback, is_open_to_all
 from opfold.mcp.settings import Settings
 from opfold.runtime import Program
 from opfold.runtime.errors import Unavailable, UsageError

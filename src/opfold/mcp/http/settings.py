@@ -6,17 +6,13 @@ from collections.abc import Mapping
 from urllib.parse import urlsplit
 
 from opfold.mcp.settings import Settings
-from opfold.runtime.errors import Unavailable, UsageError
+from opfold.runtime.errors import UsageError
 
 _URL = re.compile(r"https?://[\w.:\[\]-]+(/[\w.~%!$&'()*+,;=:@/-]*)?", re.ASCII | re.IGNORECASE)
 
 
 def option(name: str) -> str:
     return "--" + name.replace("_", "-")
-
-
-def missing_extra(error: ImportError) -> Unavailable:
-    return Unavailable(f'{error.name} is missing. Install the http extra: pip install "PATH/TO/opfold[http]"')
 
 
 def is_loopback(host: str) -> bool:
