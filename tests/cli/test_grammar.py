@@ -172,6 +172,7 @@ def test_commands(tool, argv, printed):
         ("math add 1", "Y: missing; expected an integer"),
         ("math add 1 2 3", 'Unexpected argument "3"'),
         ("math add 1 2 3 --json", "Unexpected argument"),
+        ("stash backup.json", "put --json-args before it"),
         ("math add --x 1 2", "X is positional"),
         ("math add 1 2 --version", "no option --version"),
         ("math ad 1 2", "Did you mean math add?"),

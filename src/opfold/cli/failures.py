@@ -42,6 +42,11 @@ def unknown_option(program: Program, command: Command, flag: str, token: str) ->
 def surplus(program: Program, command: Command, word: str) -> UsageError:
     inner = {name.partition(" ")[0] for name in below(program.summaries(command.words), command.words)}
     match = nearest(word, inner)
+    flag = next((flag for flag, role in program.about["flags"].items() if role == "json-args"), None)
+    if flag is not None and word.lower().endswith(".json"):
+        return UsageError(
+            f"Unexpected argument {show(word)}.", f"To read the arguments from a file, put {flag} before it."
+        )
     if match is None and any(each["env"] for each in program.manual(command.id)["parameters"]):
         return UsageError("There is one argument too many.")  # it may be a secret that lost its flag
     return UsageError(f"Unexpected argument {show(word)}.", f"Did you mean {match}?" if match else None)
