@@ -467,3 +467,23 @@ def test_lazy_annotations(project):
         app = build()
     """)
     assert made.agree("echo", {"node": {"next": {}}, "later": {"size": 1}}).value == {"next": {"next": None}}
+
+
+def test_many_records_that_mention_each_other_stay_small(project):
+    count = 45
+    nodes = "".join(
+        f"@dataclass\nclass N{n}:\n    kind: Literal['n{n}']\n    parts: list[Node]\n    other: Node | None = None\n"
+        for n in range(count)
+    )
+    made = project(
+        "from __future__ import annotations\nfrom dataclasses import dataclass\nfrom typing import Literal\n"
+        f"from opfold import App\napp = App('syntax')\n{nodes}Node = {' | '.join(f'N{n}' for n in range(count))}\n"
+        "@app.operation\ndef echo(node: Node) -> Node:\n    return node"
+    )
+    node = {"kind": "n59", "parts": [{"kind": "n30", "parts": [], "other": None}], "other": None}
+    assert made.agree("echo", {"node": node}).value == node
+    tool = made.client().tools()["echo"]
+    assert len(tool["inputSchema"]["$defs"]) == count
+    assert len(json.dumps(tool["inputSchema"])) < 200 * count**2
+    jsonschema.Draft202012Validator(tool["outputSchema"]).validate(node)
+    assert made.run("echo", "--help").code == 0

@@ -24,6 +24,8 @@ from opfold import App
 
 app = App("generated")
 
+class Model(pydantic.BaseModel, arbitrary_types_allowed=True):
+    pass
 class Color(enum.Enum):
     RED = "red"
     BRACKET = "[x"
@@ -54,7 +56,7 @@ LEAVES = [
     *("Annotated[str, Len(1, 2)]", "Annotated[str, msgspec.Meta(pattern='^[a-z]+$')]"),
 ]
 RECORDS = ["@dataclass\nclass {}:", "@attrs.define\nclass {}:"]
-RECORDS += [f"class {{}}({base}):" for base in ("TypedDict", "NamedTuple", "msgspec.Struct", "pydantic.BaseModel")]
+RECORDS += [f"class {{}}({base}):" for base in ("TypedDict", "NamedTuple", "msgspec.Struct", "Model")]
 TEXTS = ["", "a", "ab", "1", "-1", "1.5", "true", "null", "[1]", '{"a": 1}', "--x", "a=b", " ", "あ\n", "red", "low"]
 NUMBERS = [0, 1, 2, 7, -3, 10**25, 2.0, 0.1, -1.5, 1e-7]
 FORMATS = {

@@ -72,7 +72,7 @@ def constrain(types: Types, node: Type, annotation: Any, metadata: Sequence[Any]
     for item in _flattened(metadata):
         if is_marker(item):
             # Deep in a type, Env would silently become an argument that any caller can set.
-            if item.env is not None and item is not types.marker and not types.is_result:
+            if item.env is not None and vars(item) != getattr(types.marker, "__dict__", None) and not types.is_result:
                 raise conflict(f"{type(item).__name__} is inside the type", "Put it on the whole parameter.")
         elif library := _library(item):
             limits += _limits(item)

@@ -33,6 +33,7 @@ _STANDARD = (
     ("uuid", "UUID", Scalar("uuid")),
 )
 _UnionType = type(int | None)
+_DEPTH = 40  # of the types under way at once
 
 
 def loaded(module: str, name: str) -> Any:
@@ -117,6 +118,7 @@ class Types:
         self._done: dict[object, Type] = {}
         self._failed: dict[object, Mistake] = {}
         self._open: dict[object, list[Link]] = {}
+        self._later: dict[tuple[Any, ...], tuple[Link, Callable[[], Type]]] = {}
         self._alive: list[object] = []  # keeps the ids in those keys from being reused
 
     def read(self, annotation: Any, scope: Scope, extra: Sequence[Any] = ()) -> Type:
@@ -181,10 +183,13 @@ class Types:
             if not self._open[key]:
                 self._open[key].append(Link(name, []))
             return self._open[key][0]
-        if len(self._open) > 64:
+        if len(self._open) > 2 * _DEPTH or len(self._alive) > 10_000:
             raise Mistake("unsupported-type", f"{name} is nested too deeply, or expands without end", "Simplify it.")
-        self._open[key] = []
         self._alive.append(annotation)
+        if key[0] == "record" and len(self._open) > _DEPTH:
+            # Many records that mention each other, as in a syntax tree, would otherwise outgrow Python's stack.
+            return self._later.setdefault(key, (Link(name, []), build))[0]
+        self._open[key] = []
         try:
             node = build()
         except Mistake as mistake:
@@ -199,7 +204,20 @@ class Types:
             link.holder.append(node)
         if key[0] == "record":
             self._done[key] = node
+        if self._later and not self._open:
+            self._catch_up()
         return node
+
+    def _catch_up(self) -> None:
+        outer = self.in_pydantic
+        self._open["catching up",] = []
+        try:
+            while self._later:
+                (*key, self.in_pydantic), (link, build) = self._later.popitem()
+                link.holder.append(self.once(tuple(key), None, link.name, build))
+        finally:
+            self.in_pydantic = outer
+            del self._open["catching up",]
 
 
 def reference(thing: Any, fallback: str = "function") -> Ref:

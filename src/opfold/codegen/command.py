@@ -60,13 +60,11 @@ def _brackets(item: Type, depth: int = 0) -> int | None:
 def record_fields(node: Type) -> list[Field]:
     """The fields that a dotted flag can name. JSON reaches the others."""
     fields = [field for each in alternatives(node) if isinstance(each, Record) for field in each.arguments]
-    return [
-        field
-        for field in fields
-        if field.cli_name.isprintable()
-        and not set(field.cli_name) & set(" =.")
-        and all(other.key == field.key for other in fields if other.cli_name == field.cli_name)
-    ]
+    keys: dict[str, set[str]] = {}
+    for field in fields:
+        keys.setdefault(field.cli_name, set()).add(field.key)
+    usable = {name for name in keys if len(keys[name]) == 1 and name.isprintable() and not set(name) & set(" =.")}
+    return [field for field in fields if field.cli_name in usable]
 
 
 def grammar(operation: Operation) -> dict[str, Any]:

@@ -19,6 +19,7 @@ from opfold.model.types import (
     Union,
     core,
     not_null,
+    walk,
 )
 
 TYPE_CHECKING = False
@@ -99,11 +100,15 @@ class Schemas:
         self._is_result = is_result
         self._names = Names()
         self._linked: dict[Type, str] = {}
-        self._definitions: dict[str, Schema] = {}
+        self._is_recursing = False
 
     def rooted(self, schema: Schema) -> Schema:
         """Finish a schema that was built from `of` and `field`."""
-        return {**schema, "$defs": self._definitions} if self._definitions else schema
+        definitions: dict[str, Schema] = {}
+        while len(definitions) < len(self._linked):
+            target, name = list(self._linked.items())[len(definitions)]
+            definitions[name] = self.of(target)
+        return {**schema, "$defs": definitions} if definitions else schema
 
     def of(self, node: Type) -> Schema:
         if isinstance(node, Scalar):
@@ -129,10 +134,22 @@ class Schemas:
         if isinstance(node, Custom):
             return dict(node.schema) if node.schema is not None else self.of(node.published or node.wire)
         if isinstance(node, Link):
-            return self._link(node)
+            return self._reference(node.holder[0], node.name)
         assert isinstance(node, Record)
+        return self._record(node)
+
+    def _record(self, node: Record) -> Schema:
+        # Records that mention each other would repeat exponentially if each were written out inside the others.
+        is_recursive = node in self._linked or any(
+            isinstance(each, Link) and each.holder[0] is node for each in walk(node)
+        )
+        outer = self._is_recursing
+        if is_recursive and outer:
+            return self._reference(node, node.name)
+        self._is_recursing |= is_recursive
         fields = node.arguments
         schema: Schema = {"type": "object", "properties": {field.key: self.field(field) for field in fields}}
+        self._is_recursing = outer
         if required := [field.key for field in fields if field.required and (self._is_result or field.env is None)]:
             schema["required"] = required
         return schema if self._is_result else schema | {"additionalProperties": False}
@@ -149,11 +166,9 @@ class Schemas:
             schema["x-mcp-header"] = field.header
         return schema
 
-    def _link(self, link: Link) -> Schema:
-        target = link.holder[0]
+    def _reference(self, target: Type, name: str) -> Schema:
         if target not in self._linked:
-            self._linked[target] = name = self._names.take(link.name)
-            self._definitions[name] = self.of(target)
+            self._linked[target] = self._names.take(name)
         return {"$ref": f"#/$defs/{self._linked[target]}"}
 
     def _keys(self, key: Type) -> Schema:

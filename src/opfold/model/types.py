@@ -163,15 +163,14 @@ def json_classes(node: Type) -> set[type]:
     return found
 
 
-def walk(node: Type, seen: set[int] | None = None, fields: bool = True) -> Iterator[Type]:
+def walk(node: Type, fields: bool = True) -> Iterator[Type]:
     """This type and every type inside it, once each. Without `fields`, it stays out of records."""
-    seen = set() if seen is None else seen
-    if id(node) not in seen:
-        seen.add(id(node))
-        yield node
-        for value in vars(node).values():
+    pending, seen = [node], {node}
+    for each in pending:
+        yield each
+        for value in vars(each).values():
             for part in value if isinstance(value, (tuple, list)) else (value,):
-                if isinstance(part, Type):
-                    yield from walk(part, seen, fields)
-                elif fields and isinstance(part, Field):
-                    yield from walk(part.type, seen)
+                part = part.type if fields and isinstance(part, Field) else part
+                if isinstance(part, Type) and part not in seen:
+                    seen.add(part)
+                    pending.append(part)
