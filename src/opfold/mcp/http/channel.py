@@ -33,8 +33,12 @@ class Patrol:
         return self._recent
 
     def _close(self, loop: asyncio.AbstractEventLoop, group: dict[Channel, Receive]) -> None:
+        def watch() -> None:
+            for channel, receive in group.items():
+                channel.watch(receive)
+
         self._loop = None
-        loop.call_later(0.02, lambda: [channel.watch(receive) for channel, receive in group.items()])
+        loop.call_later(0.02, watch)
 
 
 class Channel(Peer):

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from types import FrameType
 
 from opfold.mcp.calls import log
-from opfold.mcp.http import siblings, supervisor
+from opfold.mcp.http import handover, siblings, supervisor
 from opfold.mcp.http.endpoint import Endpoint
 from opfold.mcp.http.extra import missing_extra
 from opfold.mcp.http.guard import NO_AUTHENTICATION
@@ -130,7 +130,7 @@ def _run(endpoint: Endpoint, listener: socket.socket, announce: Callable[[], Non
 def serve(program: Program, settings: Settings) -> int:
     """Serve until a signal comes. Gives the exit code."""
     endpoint = Endpoint(program, settings)
-    if inherited := supervisor.inherited():
+    if inherited := handover.inherited():
         listener, line = inherited
         with listener:
             return _run(endpoint, listener, lambda: None, line)

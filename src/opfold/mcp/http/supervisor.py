@@ -1,6 +1,5 @@
-"""`--workers`: running this very command several times over on one listening socket.
+"""`--workers`: keeping several processes at work on one listening socket.
 
-That works however the app was started, where importing it by name would not, and shares nothing that a fork would.
 Each worker has a line to the supervisor. What it writes there goes to the others, and it stops when the line ends.
 """
 
@@ -10,27 +9,15 @@ import secrets
 import signal
 import socket
 import subprocess
-import sys
 from collections.abc import AsyncIterator, Callable
-from typing import Any
+from contextlib import suppress
 
 from opfold.mcp.calls import log
+from opfold.mcp.http import handover
 from opfold.mcp.settings import Settings
 from opfold.mcp.state import KEY_VARIABLE
 
 TO_CLEAN_UP = 15.0  # seconds after the grace period until a process is ended, whatever it is doing
-_SOCKETS_VARIABLE = "OPFOLD_WORKER_SOCKETS"
-
-
-def inherited() -> tuple[socket.socket, socket.socket] | None:
-    """In a worker, the listening socket and the line to the supervisor."""
-    numbers = os.environ.pop(_SOCKETS_VARIABLE, None)
-    if numbers is None:
-        return None
-    listener, line = (socket.socket(fileno=int(number)) for number in numbers.split())
-    listener.set_inheritable(False)
-    line.set_inheritable(False)
-    return listener, line
 
 
 class Line:
@@ -54,22 +41,12 @@ class Line:
             pass
 
     def end(self) -> None:
-        if self._is_open and not self._writer.is_closing():
-            self._is_open = False
+        self._is_open = False
+        with suppress(OSError):  # the worker has gone already
             self._writer.write_eof()
 
     def close(self) -> None:
         self._writer.close()
-
-
-def _own_command() -> list[str]:
-    if getattr(sys, "frozen", False):
-        return [sys.executable, *sys.argv[1:]]
-    arguments = sys.orig_argv[1:]
-    main = sys.modules["__main__"]
-    if main.__spec__ is None and sys.argv[0] in arguments and getattr(main, "__file__", None):
-        arguments[arguments.index(sys.argv[0])] = str(main.__file__)  # the app may have changed the working folder
-    return [sys.executable, *arguments]
 
 
 class _Supervisor:
@@ -77,7 +54,7 @@ class _Supervisor:
         self._settings = settings
         self._listener = listener
         self._announce = announce
-        self._key = os.environ.get(KEY_VARIABLE) or secrets.token_urlsafe(32)
+        self._variables = {KEY_VARIABLE: os.environ.get(KEY_VARIABLE) or secrets.token_urlsafe(32)}
         self._workers: dict[Line, subprocess.Popen[bytes]] = {}
         self._starts = 0
         self._code: int | None = None
@@ -101,9 +78,12 @@ class _Supervisor:
         if self._code is None:
             self._code = code
             self._listener.close()
-            for line, process in self._workers.items():
-                line.end()
-                asyncio.get_running_loop().call_later(self._settings.grace + TO_CLEAN_UP + 1, process.kill)
+            for line in self._workers:
+                self._dismiss(line)
+
+    def _dismiss(self, line: Line) -> None:
+        line.end()
+        asyncio.get_running_loop().call_later(self._settings.grace + TO_CLEAN_UP + 1, self._workers[line].kill)
 
     async def _keep_one(self) -> None:
         while self._code is None:
@@ -113,7 +93,11 @@ class _Supervisor:
                 with theirs:
                     if self._code is not None:
                         return
-                    process = self._workers[line] = self._spawn(theirs)
+                    with self._listener.dup() as listener:  # a stop may close the original meanwhile
+                        process = await asyncio.to_thread(handover.start, [listener, theirs], self._variables)
+                self._workers[line] = process
+                if self._code is not None:
+                    self._dismiss(line)
                 started = await self._relay(line)
                 while process.poll() is None:
                     await asyncio.sleep(0.02)
@@ -125,16 +109,6 @@ class _Supervisor:
                 log(f"worker {process.pid} ended with code {process.returncode}. {outcome}")
                 if not started:
                     self._stop(1)
-
-    def _spawn(self, line: socket.socket) -> subprocess.Popen[bytes]:
-        numbers = [self._listener.fileno(), line.fileno()]
-        environment = os.environ | {KEY_VARIABLE: self._key, _SOCKETS_VARIABLE: " ".join(map(str, numbers))}
-        passing: dict[str, Any] = {"pass_fds": numbers}
-        if sys.platform == "win32":
-            self._listener.set_inheritable(True)
-            line.set_inheritable(True)
-            passing = {"startupinfo": subprocess.STARTUPINFO(lpAttributeList={"handle_list": numbers})}
-        return subprocess.Popen(_own_command(), env=environment, stdin=subprocess.DEVNULL, **passing)
 
     async def _relay(self, line: Line) -> bool:
         """Gives whether the worker got as far as serving."""
