@@ -52,7 +52,11 @@ SERVICE = "@app.service\ndef db() -> Db: ..."
 CASES = [
     ("OP001", "already used by first", FIRST + options("'first'", "'second'")),
     ("OP002", "the command 'first'", FIRST + options("aliases=['First']", "aliases=['firsts']")),
-    ("OP002", "could be a command or an argument", "@app.operation('run.fast')\ndef f(): ..." + parameters("x", "*, x")),
+    (
+        "OP002",
+        "could be a command or an argument",
+        "@app.operation('run.fast')\ndef f(): ..." + parameters("x", "*, x"),
+    ),
     ("OP003", "the tool name 'first'", FIRST + options("mcp='first'", "cli='first run'")),
     ("OP004", "two arguments are named 'a'", parameters("a, b: Annotated[int, Argument(mcp_name='a')]", "a, b")),
     ("OP004", "--a-b belongs to both", parameters("*, a_b, A_b", "*, a_b, ab")),
@@ -62,13 +66,21 @@ CASES = [
     ("OP005", "-h is built in", annotation("Annotated[int, Option('-h')]", "Annotated[int, Option('-H')]")),
     ("OP005", "'mcp serve' is built in", options("'mcp.serve'", "'mcp.status'")),
     ("OP006", "neither a command nor a tool", options("cli=False, hidden=True", "cli=False")),
-    ("OP007", "both Argument and Option", annotation("Annotated[int, Argument(), Option()]", "Annotated[int, Option()]")),
+    (
+        "OP007",
+        "both Argument and Option",
+        annotation("Annotated[int, Argument(), Option()]", "Annotated[int, Option()]"),
+    ),
     ("OP007", "not a default", parameters("x: int = Option()", "x: int = 1")),
     ("OP007", "Env is not called", annotation("Annotated[str, Env]", "Annotated[str, Env('A')]")),
     ("OP007", "inside the type", annotation("list[Annotated[str, Env('A')]]", "Annotated[str, Env('A')] | None")),
     ("OP007", "inside the type", annotation("Optional['Key']", "Key", "Key = Annotated[str, Env('A')] | None")),
     ("OP007", "inside a record", annotation("R", "int", "@dataclass\nclass R:\n    a: Annotated[str, Env('A')]")),
-    ("OP007", "follows the optional", parameters("a: Annotated[int, Argument()] = 1, *, b: Annotated[int, Argument()]", "a=1")),
+    (
+        "OP007",
+        "follows the optional",
+        parameters("a: Annotated[int, Argument()] = 1, *, b: Annotated[int, Argument()]", "a=1"),
+    ),
     ("OP007", "a service cannot be", request("db: Inject[Db]", "key: Annotated[str, Env('A')]")),
     ("OP008", "Db is not a supported type", annotation("Db", "Inject[Db] | None", SERVICE)),
     ("OP008", "Db is not a supported type", "@app.operation #!\ndef run() -> <<list[Db]|||list>>: ..."),
@@ -84,21 +96,49 @@ CASES = [
     ("OP008", "can only be a result", annotation("Iterator[int]", "typing.Iterable[int]")),
     ("OP008", "can only be a result", annotation("Image", "bytes")),
     ("OP008", "JSON cannot", annotation("Literal[b'a']", "Literal['a']")),
+    ("OP008", "is abstract", annotation("R", "R", "@dataclass\nclass R(<<typing.Sized|||>>):\n    a: int")),
+    ("OP009", "Gt is a type", annotation("Annotated[int, Gt]", "Annotated[int, Gt(0)]")),
     ("OP008", "is a Flag", annotation("enum.Flag('F', 'A')", "enum.Enum('F', 'A')")),
     ("OP008", "its own alternatives", annotation("A", "B", "A = Union[int, 'A']\nB = Union[int, list['B']]")),
     ("OP008", "without end", annotation("R", "R", "@dataclass\nclass R(Generic[T]):\n    a: '<<R[list[T]]|||R[T]>>'")),
-    ("OP008", "one field", annotation("R", "int", "class R(pydantic.BaseModel):\n    a: int = pydantic.Field(validation_alias=pydantic.AliasPath('b', 0))")),
+    (
+        "OP008",
+        "one field",
+        annotation(
+            "R",
+            "int",
+            "class R(pydantic.BaseModel):\n    a: int = pydantic.Field(validation_alias=pydantic.AliasPath('b', 0))",
+        ),
+    ),
     ("OP008", "must be an iterator", "@app.operation #!\ndef run() -> <<int|||Iterator[int]>>: yield 1"),
     ("OP009", "gt does not apply to str", annotation("Annotated[int | str, Gt(0)]", "Annotated[int | None, Gt(0)]")),
     ("OP009", "cannot bound date", annotation("Annotated[date, Gt(0)]", "Annotated[date, Gt(date.min)]")),
     ("OP009", "cannot bound", annotation("Annotated[Decimal, Gt(Decimal('inf'))]", "Annotated[Decimal, Gt(0.5)]")),
     ("OP009", "cannot bound", annotation("Annotated[str, MinLen(-1)]", "Annotated[str, MinLen(0)]")),
     ("OP009", "cannot bound", annotation("Annotated[int, MultipleOf(0)]", "Annotated[int, MultipleOf(1)]")),
-    ("OP009", "is invalid", annotation("Annotated[str, pydantic.Field(pattern='(')]", "Annotated[str, pydantic.Field(pattern='a')]")),
-    ("OP009", "flags", annotation("pydantic.constr(pattern=re.compile('a', re.I))", "pydantic.constr(pattern='(?i)a')")),
+    (
+        "OP009",
+        "is invalid",
+        annotation("Annotated[str, pydantic.Field(pattern='(')]", "Annotated[str, pydantic.Field(pattern='a')]"),
+    ),
+    (
+        "OP009",
+        "flags",
+        annotation("pydantic.constr(pattern=re.compile('a', re.I))", "pydantic.constr(pattern='(?i)a')"),
+    ),
     ("OP009", "names a zone", annotation("Annotated[datetime, Timezone(UTC)]", "Annotated[datetime, Timezone(...)]")),
-    ("OP009", "cannot be combined", annotation("Annotated[pydantic.StrictInt, msgspec.Meta(gt=0)]", "Annotated[pydantic.StrictInt, Gt(0)]")),
-    ("OP009", "takes an argument", parameters("x: int = pydantic.Field(default_factory=lambda data: 1)", "x: int = pydantic.Field(default_factory=int)")),
+    (
+        "OP009",
+        "cannot be combined",
+        annotation("Annotated[pydantic.StrictInt, msgspec.Meta(gt=0)]", "Annotated[pydantic.StrictInt, Gt(0)]"),
+    ),
+    (
+        "OP009",
+        "takes an argument",
+        parameters(
+            "x: int = pydantic.Field(default_factory=lambda data: 1)", "x: int = pydantic.Field(default_factory=int)"
+        ),
+    ),
     ("OP010", "'Missing' cannot be evaluated", annotation("list['Missing']", "list['date']")),
     ("OP010", "nothing but itself", annotation("A", "int", "A = 'A'")),
     ("OP010", "Missing is not defined", annotation("R", "int", "class R(pydantic.BaseModel):\n    a: 'Missing'")),
@@ -106,7 +146,11 @@ CASES = [
     ("OP011", "not a record", request("a: int", "a: int").replace("request: Request", "request: <<int|||Request>>")),
     ("OP012", "no service provides Db", annotation("Inject[Db]", "int")),
     ("OP013", "Db -> Db", "@app.service #!\ndef db(<<other: Db|||>>) -> Db: ..."),
-    ("OP014", "lives for one call", SERVICE + "\n@app.service(scope='<<app|||call>>') #!\ndef day(db: Db) -> date: ..."),
+    (
+        "OP014",
+        "lives for one call",
+        SERVICE + "\n@app.service(scope='<<app|||call>>') #!\ndef day(db: Db) -> date: ...",
+    ),
     ("OP015", "does not say what it provides", "@app.service #!\ndef db()<<||| -> Db>>: ..."),
     ("OP015", "not a generator", "@app.middleware #!\ndef wrap(call: Call): <<pass|||yield>>"),
     ("OP016", "**x has no names", parameters("**x", "*x")),
@@ -119,7 +163,11 @@ CASES = [
     ("OP018", "aliases=5", options("aliases=5", "aliases=None")),
     ("OP018", "complete=5", "@app.prompt(complete=<<5|||None>>) #!\ndef run(): ..."),
     ("OP018", "formatter must take", options("formatter=lambda: ''", "formatter=str")),
-    ("OP018", "Option was given 5", annotation("Annotated[int, Option(cli_name=5)]", "Annotated[int, Option(cli_name='5')]")),
+    (
+        "OP018",
+        "Option was given 5",
+        annotation("Annotated[int, Option(cli_name=5)]", "Annotated[int, Option(cli_name='5')]"),
+    ),
     ("OP018", "has no parse", annotation("Db", "Db", "app.converter(Db, parse=<<None|||Db>>)")),
     ("OP019", "did you mean name?", options("confirm='{nme}?'", "confirm='{name}?'", "name")),
     ("OP019", "from the environment", options("confirm='{x}?'", "confirm='x?'", "x: Annotated[str, Env('A')]")),
@@ -127,7 +175,7 @@ CASES = [
     ("OP020", "no module", "app.include(<<'no_such_module:app'|||App('other')>>) #!"),
     ("OP021", "{nme} is not a parameter", "@app.resource('a://{<<nme|||name>>}') #!\ndef run(name=''): ..."),
     ("OP101", "allow 64 characters", options("mcp='a' * 55", "mcp='a' * 54")),
-]  # fmt: skip
+]
 
 
 def found_in(made):

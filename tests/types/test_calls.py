@@ -20,7 +20,7 @@ from decimal import Decimal
 from types import MappingProxyType
 from typing import Annotated, Any, NamedTuple, TypedDict
 
-import msgspec, pydantic
+import attrs, msgspec, pydantic
 from annotated_types import Gt, MaxLen, MinLen
 from opfold import App, Env, Option
 
@@ -88,6 +88,8 @@ class Shaped(pydantic.BaseModel):
     @property
     def double(self) -> float:
         return self.size * 2
+class Open(pydantic.BaseModel):
+    value: Any
 class Whole(Model):
     @pydantic.model_serializer
     def joined(self):
@@ -152,6 +154,13 @@ class Connect:
         def known(cls, token):
             raise ValueError(f"{token} is unknown")
     def execute(self, request: Request) -> None: ...
+
+@app.operation
+class Match:
+    @attrs.define
+    class Request:
+        token: Annotated[str, Env("TEST_TOKEN")] = attrs.field(validator=attrs.validators.matches_re("a"))
+    def execute(self, request: Request) -> None: ...
 """
 
 PRIVATE = "Private('a', 'hunter2')"
@@ -191,8 +200,10 @@ BAD_RESULTS = [
     ("Any", "{1: 1, '1': 2}", "means the same as an earlier key"),
     ("Any", "Shaped(day=date(2027, 1, 2), size=float('inf'))", "result.Size: expected a finite number"),
     ("Shaped", "Shaped(day=date(2027, 1, 2), size=float('inf'))", "result.Size: expected a finite number"),
-    ("Shaped", "Shaped.model_construct(day='hunter2')", "result: expected a value that serializes as Shaped"),
-    ("pydantic.SecretStr", "5", "result: expected a value that serializes as SecretStr"),
+    ("Shaped", "Shaped.model_construct(day='hunter2')", "result: expected a value that pydantic can serialize"),
+    ("pydantic.SecretStr", "5", "result: expected a value that pydantic can serialize"),
+    ("Any", "Open(value=[float('nan')])", "result: expected a finite number"),
+    ("Any", "Open(value=object())", "result: expected a value that pydantic can serialize"),
     ("Public", "{'name': 'a'}", "result: expected Public"),
     ("Row", "{}", "result.name: missing"),
     ("list[str]", "'ab'", "result: expected a list"),
@@ -207,6 +218,14 @@ for number, (annotation, expression, _) in enumerate(RESULTS + BAD_RESULTS):
 @pytest.fixture(scope="module")
 def made(project):
     return project(SOURCE)
+
+
+def test_postponed_annotations_mean_the_same(in_memory):
+    plain, postponed = (
+        in_memory(start + SOURCE).client().tools() for start in ("", "from __future__ import annotations")
+    )
+    assert "login" in plain
+    assert postponed == plain
 
 
 def test_null_means_not_given_unless_the_type_takes_it(made):
@@ -322,6 +341,7 @@ def test_variables_are_read_on_every_surface(made, monkeypatch):
         ("login", {}, {"table": {"hunter2": "hunter2"}}),
         ("login", {}, {"password": "hunter2"}),
         ("connect", {"TEST_TOKEN": "hunter2"}, {}),
+        ("match", {"TEST_TOKEN": "hunter2\\"}, {}),
     ],
 )
 def test_no_message_shows_a_secret(made, monkeypatch, name, variables, arguments):

@@ -21,6 +21,7 @@ import attrs, msgspec, pydantic
 from annotated_types import Ge, Gt, Interval, Le, Len, LowerCase, MaxLen, MinLen, MultipleOf, Predicate, Timezone
 from msgspec import UNSET, Meta, UnsetType
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
+from pydantic_core import MISSING
 from typing_extensions import TypeAliasType, TypedDict as ExtendedDict
 
 from opfold import App
@@ -149,6 +150,30 @@ class Plain:
     count: Annotated[int, AfterValidator(lambda count: count + 1)]
 class Keyed(ExtendedDict):
     count: Annotated[int, AfterValidator(lambda count: count + 1)]
+
+class Dated(ExtendedDict, Generic[T]):
+    day: T
+class Noted(Dated[date], Generic[T]):
+    note: T
+class Signed(Noted[int]):
+    pass
+def split(text: str):
+    return text.split()
+@attrs.define
+class Words:
+    words: list[str] = attrs.field(converter=split)
+@dataclass(init=False)
+class Sized:
+    size: int
+    def __init__(self, size: str):
+        self.size = len(size)
+class Partial(pydantic.BaseModel):
+    size: int | MISSING = MISSING
+Bumped = Annotated[int, AfterValidator(lambda count: count + 1)]
+Even = Annotated[
+    Annotated[int, pydantic.Tag("even")] | Annotated[float, pydantic.Tag("odd")],
+    pydantic.Discriminator(lambda number: "odd" if int(number) % 2 else "even"),
+]
 
 class Money:
     def __init__(self, cents):
@@ -312,6 +337,13 @@ ACCEPTED = [
     ("Bag[Plain]", {"item": {"count": 1}}, "Bag(item=Plain(2))", {"item": {"count": 2}}),
     ("Bag[Keyed]", {"item": {"count": 1}}, "Bag(item={'count': 2})", {"item": {"count": 2}}),
     ("Bag[Stock]", {"item": {"count": 1}}, "Bag(item=Stock(1))", {"item": {"count": 2}}),
+    ("Annotated[list[Bumped], MinLen(1), AfterValidator(sorted)]", [2, 1], "[2, 3]", [2, 3]),
+    ("Even", 1, "1.0", 1.0),
+    ("Partial", {}, "Partial()", SAME),
+    ("pydantic.Secret[int]", 1, "pydantic.Secret[int](1)", "**********"),
+    ("Signed", {"day": DAY, "note": "1"}, "{'day': date(2027, 1, 2), 'note': 1}", {"day": DAY, "note": 1}),
+    ("Words", {"words": "a b"}, "Words('a b')", {"words": ["a", "b"]}),
+    ("Sized", {"size": "ab"}, "Sized('ab')", {"size": 2}),
     ("Money", "5", "Money(5)", 5),
     ("pydantic.HttpUrl", "http://a.test", "pydantic.HttpUrl('http://a.test')", "http://a.test/"),
     ("pydantic.NaiveDatetime", f"{DAY}T03:00:00", "datetime(2027, 1, 2, 3)", SAME),
@@ -348,6 +380,7 @@ REFUSED = [
     ("date", "02/01/2027", "expected a date as YYYY-MM-DD"),
     ("date", 20270102, "expected a date"),
     ("datetime", 1700000000, "expected a date and time"),
+    ("pydantic.AwareDatetime", "1700000000", "expected a date and time"),
     ("timedelta", 5, "expected a duration"),
     ("Bag[datetime]", {"item": 1700000000}, "value.item: expected a date and time"),
     ("Color", "blue", 'expected one of "red", "dark red", got "blue"'),

@@ -21,7 +21,8 @@ class Mistake(Exception):
     def inside(self, place: str) -> Mistake:
         if self.origin is not None:
             return self
-        return Mistake(self.kind, f"{place}: {self.cause}", self.fix, *(each.inside(place) for each in self.others))
+        cause = f"{place}: {self.cause.removeprefix(place + ': ')}"  # a recursive type passes one place many times
+        return Mistake(self.kind, cause, self.fix, *(each.inside(place) for each in self.others))
 
     def at(self, definition: Definition, subject: str) -> Diagnostic:
         from opfold.model.diagnostics import Diagnostic

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from opfold.analysis import Mistake
+from opfold.analysis import Mistake, name_of
 from opfold.analysis.fields import conflict, is_marker
 from opfold.analysis.types import loaded, union_of
 from opfold.model import Ref
@@ -11,7 +11,7 @@ from opfold.runtime.errors import ABSENT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
+    from collections.abc import Callable, Iterator, Sequence
     from typing import Any
 
     from opfold.analysis.types import Types
@@ -65,29 +65,40 @@ def _limits(item: Any) -> list[tuple[str, Any]]:
     return found
 
 
-def constrain(types: Types, node: Type, annotation: Any, metadata: Sequence[Any]) -> Type:
-    limits: list[tuple[str, Any]] = []
+def _needs_pydantic(item: Any) -> bool:
+    """Whether it is more than limits. A Tag only names a union's member for a Discriminator."""
+    is_limits = set(getattr(item, "__dict__", None) or "?") <= set(_APPLIES)
+    return _library(item) == "pydantic" and not is_limits and type(item).__name__ != "Tag"
+
+
+def constrained(types: Types, read: Callable[[], Type], annotation: Any, metadata: Sequence[Any]) -> Type:
+    """`read` gives the type of the bare `annotation`."""
     known = []
-    needs_pydantic = False
     for item in _flattened(metadata):
         if is_marker(item):
             # Deep in a type, Env would silently become an argument that any caller can set.
-            if item.env is not None and vars(item) != getattr(types.marker, "__dict__", None) and not types.is_result:
+            if item.env not in (None, types.variable) and not types.is_result:
                 raise conflict(f"{type(item).__name__} is inside the type", "Put it on the whole parameter.")
-        elif library := _library(item):
-            limits += _limits(item)
+        elif hasattr(item, "__metadata__") or (isinstance(item, type) and item.__module__ == "annotated_types"):
+            raise _cannot(f"{name_of(item)} is a type, where a constraint such as Gt(0) belongs")
+        elif _library(item):
             known.append(item)
-            needs_pydantic |= library == "pydantic" and not set(getattr(item, "__dict__", None) or "?") <= set(_APPLIES)
-    if limits:
-        node = _limited(node, limits)
-    if needs_pydantic:
-        from opfold.analysis.pydantic import validated
+    limits = [limit for item in known for limit in _limits(item)]
+    needs_pydantic = any(map(_needs_pydantic, known))
+    outer = types.in_pydantic
+    types.in_pydantic |= needs_pydantic and not types.is_result  # it will run the validators further inside too
+    try:
+        node = _limited(read(), limits) if limits else read()
+    finally:
+        types.in_pydantic = outer
+    if not needs_pydantic:
+        return node
+    from opfold.analysis.pydantic import validated
 
-        if any(_library(item) == "msgspec" and _limits(item) for item in known):
-            raise _cannot("msgspec.Meta cannot be combined with pydantic's validators")
-        # It gets the limits too, which must also hold for what a validator makes of the value.
-        node = validated(types, node, annotation, known)
-    return node
+    if any(_library(item) == "msgspec" and _limits(item) for item in known):
+        raise _cannot("msgspec.Meta cannot be combined with pydantic's validators")
+    # It gets the limits too, which must also hold for what a validator makes of the value.
+    return validated(types, node, annotation, known)
 
 
 def _limited(node: Type, limits: list[tuple[str, Any]]) -> Type:

@@ -51,7 +51,7 @@ def parse(text: str) -> tuple[str, dict[str, str]]:
         if not isinstance(section, (docstring_parser.DocstringParam, docstring_parser.DocstringRaises)):
             body = "\n".join(filter(None, (getattr(section, "snippet", None), section.description)))
             if body and section.args:
-                separator = "\n" if "\n" in body else " "
+                separator = "\n" if "\n" in body or section.args[0].startswith("example") else " "
                 parts.append(f"{section.args[0].replace('_', ' ').capitalize()}:{separator}{body}")
     helps = {
         name.strip().lstrip("*\\"): " ".join(each.description.split())

@@ -144,9 +144,9 @@ def read_field(
         return None
     if marker is not None and place == "record" and not types.is_result and (marker.env or marker.header):
         raise conflict("Env, env= and header= do not work inside a record", "Make it a parameter of the operation.")
-    outer, types.marker = types.marker, marker
+    outer, types.variable = types.variable, marker and marker.env
     node = types.read(annotation, parameter.scope, extra)
-    types.marker = outer
+    types.variable = outer
     optional = default is not None or factory is not None
     if types.is_result:
         optional, default, factory = unset is not ABSENT, None, None

@@ -11,15 +11,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import pydantic
 from pydantic.fields import FieldInfo
-from pydantic_core import PydanticSerializationError
 
-from opfold.analysis import Mistake, name_of
+from opfold.analysis import Mistake
 from opfold.analysis.records import assemble
 from opfold.analysis.signature import Parameter, Scope, read_signature, unresolved
 from opfold.analysis.types import Types, reference, unsupported
 from opfold.model import Ref
-from opfold.model.types import ANY, BOOL, FLOAT, INT, STR, Custom, Field, Record, Type
-from opfold.runtime.errors import ABSENT, expected
+from opfold.model.types import ANY, BOOL, FLOAT, INT, STR, Custom, Field, Record, Scalar, Type
+from opfold.runtime.anything import dumped
+from opfold.runtime.errors import ABSENT
 
 if TYPE_CHECKING:
     from opfold.analysis.records import Member
@@ -64,17 +64,9 @@ def _adapter(annotation: Any) -> pydantic.TypeAdapter[Any]:
 def _dumper(annotation: Any, field: tuple[str, str] | None = None) -> Ref:
     """Gives JSON data: of the whole value, or of its field with this (name, key)."""
     adapter = _adapter(annotation)
-    include = field and {field[0]}
-
-    def dump(value: Any) -> Any:
-        try:
-            data = adapter.dump_python(value, mode="json", by_alias=True, warnings="error", include=include)
-        except PydanticSerializationError:
-            # Its text quotes the value.
-            raise expected(f"a value that serializes as {name_of(annotation)}", value) from None
-        return data if field is None else data.get(field[1], ABSENT)
-
-    return Ref(dump, "dump")
+    if field is None:
+        return Ref(lambda value: dumped(adapter.serializer, value), "dump")
+    return Ref(lambda value: dumped(adapter.serializer, value, {field[0]}).get(field[1], ABSENT), "dump")
 
 
 def adapted(types: Types, annotation: Any) -> Type:
@@ -87,11 +79,13 @@ def adapted(types: Types, annotation: Any) -> Type:
     if "$defs" in schema:
         raise unsupported(annotation)
     wire = _WIRES.get(str(schema.get("type")), ANY)
+    secret = hasattr(annotation, "get_secret_value")
     if types.is_result:
         # What it says of the value need not hold for its text: a naive datetime, or the stars of a secret.
-        return Custom(wire, _dumper(annotation))
+        return Custom(STR if secret else wire, _dumper(annotation))
+    if annotation.__module__ == "pydantic.types" and schema.get("format") in ("date", "date-time"):
+        wire = Scalar(schema["format"].replace("-", ""))  # pydantic would read digits as a timestamp
     cls = reference(annotation) if isinstance(annotation, type) else None
-    secret = hasattr(annotation, "get_secret_value")
     return Custom(wire, Ref(adapter.validate_python, "validate"), cls, schema=schema, secret=secret)
 
 
@@ -103,7 +97,7 @@ def validated(types: Types, node: Type, annotation: Any, metadata: Sequence[Any]
         return node
     # A model validates its own fields, and must not see one that was validated already.
     convert = None if types.in_pydantic else Ref(_adapter(Annotated[annotation, *metadata]).validate_python, "validate")
-    if _any_of(metadata, _PARSERS):
+    if _any_of(metadata, _PARSERS) or any(callable(getattr(item, "discriminator", None)) for item in metadata):
         return _unparsed(STR if _any_of(metadata, ("Json",)) else node, convert)
     return node if convert is None else Custom(node, convert)
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 from opfold.analysis import Mistake
 from opfold.analysis.fields import read_field
 from opfold.analysis.signature import SELF, Parameter, annotations_of, class_names, read_method, scope_of
-from opfold.analysis.types import loaded, peel, reference
+from opfold.analysis.types import loaded, peel, reference, unsupported
 from opfold.model import Ref
 from opfold.model.types import Choice, Field, Record, Type
+from opfold.runtime.errors import ABSENT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -40,6 +41,8 @@ def record(types: Types, cls: type, arguments: Sequence[Type], scope: Scope, pla
     kind = kind_of(cls)
     if kind is None:
         return None
+    if getattr(cls, "__abstractmethods__", None) and not types.is_result:
+        raise unsupported(cls, "is abstract, so no argument can be made from it")
 
     def build() -> Type:
         if kind == "pydantic":
@@ -61,29 +64,44 @@ def class_hints(cls: type, names: Mapping[str, Any], types: Types, arguments: Se
     """Each annotation of a class and its bases, with the scope of the class that wrote it."""
     variables = {cls: dict(zip(getattr(cls, "__parameters__", ()), arguments, strict=False))}
     scopes = {}
+    copied: dict[str, tuple[Any, Scope]] = {}  # a TypedDict holds its bases' annotations as its own
     for base in cls.__mro__:
         scopes[base] = scope_of(base, class_names(base, names) | {SELF: cls}).but(variables=variables.get(base, {}))
         for generic in vars(base).get("__orig_bases__", ()):
-            origin = getattr(generic, "__origin__", None)
-            if origin is not None and origin.__module__ != "typing" and kind_of(origin):
-                given = [types.read(each, scopes[base]) for each in generic.__args__]
+            origin = getattr(generic, "__origin__", generic)
+            if isinstance(origin, type) and kind_of(origin):
+                given = [types.read(each, scopes[base]) for each in getattr(generic, "__args__", ())]
                 variables[origin] = dict(zip(getattr(origin, "__parameters__", ()), given, strict=False))
-                if origin not in cls.__mro__:  # a TypedDict holds its bases' annotations as its own
-                    scopes[base] = scopes[base].but(variables={**variables[origin], **scopes[base].variables})
-    return {name: (hint, scopes[base]) for base in reversed(cls.__mro__) for name, hint in annotations_of(base).items()}
+                if origin not in cls.__mro__:
+                    copied |= class_hints(origin, names, types, given)
+    hints = {
+        name: (hint, scopes[base]) for base in reversed(cls.__mro__) for name, hint in annotations_of(base).items()
+    }
+    return hints | {name: hint for name, hint in copied.items() if name in hints and hints[name][0] == hint[0]}
 
 
 def constructor_parameters(cls: Ref, names: Mapping[str, Any], hints: Hints) -> list[Parameter]:
-    """A generated `__init__` may not carry its class's annotations, so those of `hints` come first."""
+    """A generated `__init__` may not carry its class's annotations, so there those of `hints` come first."""
     method = "__new__" if kind_of(cls.value) == "namedtuple" else "__init__"
-    if getattr(cls.value, method) is object.__init__:
+    function = getattr(cls.value, method)
+    if function is object.__init__:
         return []
-    attributes = {each.alias: each.name for each in getattr(cls.value, "__attrs_attrs__", ())}
+    is_generated = not hasattr(function, "__code__") or function.__code__.co_filename.startswith("<")
+    attributes = {each.alias: each for each in getattr(cls.value, "__attrs_attrs__", ())}
     parameters = []
     for parameter in read_method(cls, method, names).parameters:
-        if not parameter.kind.endswith("star"):
-            hint = hints.get(attributes.get(parameter.name, parameter.name))
-            parameters.append(parameter if hint is None else parameter.but(annotation=hint[0], scope=hint[1]))
+        attribute = attributes.get(parameter.name)
+        if parameter.kind.endswith("star"):
+            continue
+        if hint := hints.get(attribute.name if attribute else parameter.name):
+            # With a converter, attrs annotates the parameter with what that takes.
+            is_own = not is_generated or (attribute is not None and attribute.converter is not None)
+            if is_own and parameter.annotation is not ABSENT:
+                scope = hint[1] if is_generated else parameter.scope.but(variables=hint[1].variables)
+                parameter = parameter.but(scope=scope)
+            else:
+                parameter = parameter.but(annotation=hint[0], scope=hint[1])
+        parameters.append(parameter)
     return parameters
 
 

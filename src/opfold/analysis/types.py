@@ -114,7 +114,7 @@ class Types:
         # "run" skips what only people read; "show" has all; "write" leaves out defaults that are computed at import.
         self.detail = detail
         self.in_pydantic = False  # inside a model, which runs its own validators
-        self.marker: object = None  # that of the field being read
+        self.variable: str | None = None  # in the environment, for the field being read
         self._done: dict[object, Type] = {}
         self._failed: dict[object, Mistake] = {}
         self._open: dict[object, list[Link]] = {}
@@ -124,23 +124,20 @@ class Types:
     def read(self, annotation: Any, scope: Scope, extra: Sequence[Any] = ()) -> Type:
         """`extra` is metadata from outside the annotation."""
         bare, metadata, inner = peel(annotation, scope, aliases=False)
-        if self.converters and any(bare is cls for cls in self.converters):
-            from opfold.analysis.composites import converted
-
-            node = converted(self, self.converters[bare], inner)
-        else:
+        if not any(bare is cls for cls in self.converters):
             bare, more, inner = peel(bare, inner)
-            if any(bare is cls for cls in self.converters):
-                return self.read(bare, inner, [*more, *metadata, *extra])
             metadata[:0] = more
-            node = self._bare(bare, inner)
         if metadata or extra:
-            from opfold.analysis.constraints import constrain
+            from opfold.analysis.constraints import constrained
 
-            return constrain(self, node, bare, [*metadata, *extra])
-        return node
+            return constrained(self, lambda: self._bare(bare, inner), bare, [*metadata, *extra])
+        return self._bare(bare, inner)
 
     def _bare(self, annotation: Any, scope: Scope) -> Type:
+        if any(annotation is cls for cls in self.converters):
+            from opfold.analysis.composites import converted
+
+            return converted(self, self.converters[annotation], scope)
         if type(annotation) is type and annotation in _PLAIN:
             return _PLAIN[annotation]
         for module, name, scalar in _STANDARD:

@@ -75,8 +75,8 @@ def planned_call(out: Lines, types: Converters, operation: Operation, names: Map
     if operation.handler is not None:
         from opfold.codegen.records import construct
 
-        secrets = tuple(field.name for field in request.fields if field.env is not None)
-        refusal = f"{unit.use('containers', 'refused')}(error{options(secrets=secrets)})"
+        secrets = ", ".join(f"{literal(field.name)}: {names[field]}" for field in request.fields if field.env)
+        refusal = f"{unit.use('containers', 'refused')}(error{f', {{{secrets}}}' if secrets else ''})"
         failure = f"{unit.use('errors', 'BadArguments')}({refusal}.problems)"
         construct(out, types, request, names, "request: Any =", failure)
         body += f".execute(request{', context' * operation.passes_context})"

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     Schema = dict[str, Any]
 
 _TYPES = {str: "string", int: "integer", float: "number", bool: "boolean", type(None): "null"}
-_DECIMAL: Schema = {"type": "string", "pattern": r"^-?[0-9]+(\.[0-9]+)?$"}
+_DECIMAL: Schema = {"type": "string", "pattern": r"^-?[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]{1,3})?$"}
 _RESULTS: dict[str, Schema] = {
     "str": {"type": "string"},
     "int": {"type": "integer"},
@@ -210,5 +210,5 @@ class Schemas:
         if rule == "multiple_of" and self._is_result and type(bound) is not int:
             return None  # validators divide floats, and would refuse 0.3 as a multiple of 0.1
         if rule in _BOUNDS:
-            return _BOUNDS[rule] if schema["type"] in ("integer", "number") else None
+            return _BOUNDS[rule] if schema["type"] in ("integer", "number") and abs(bound) < 1e308 else None
         return "pattern" if rule == "pattern" and _is_portable(bound, self._is_result) else None

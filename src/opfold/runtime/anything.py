@@ -11,6 +11,7 @@ from opfold.runtime.scalars import from_float, from_int, from_str
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from typing import Any
 
 _PLAIN = frozenset((str, int, bool, type(None)))
@@ -59,7 +60,7 @@ def from_any(value: Any) -> Any:
         if _is_a(value, module, name):
             return convert(value)
     if hasattr(cls, "__pydantic_serializer__"):
-        return from_any(cls.__pydantic_serializer__.to_python(value, mode="json", by_alias=True))
+        return from_any(dumped(cls.__pydantic_serializer__, value))
     if (fields := _fields(cls)) is not None:
         config = getattr(cls, "__struct_config__", None)
         tag = {} if config is None or config.tag is None else {config.tag_field: config.tag}
@@ -72,6 +73,28 @@ def from_any(value: Any) -> Any:
     if hasattr(cls, "__index__"):
         return from_int(value)
     raise expected("a value that JSON can hold", value)
+
+
+def dumped(serializer: Any, value: Any, include: set[str] | None = None) -> Any:
+    """The JSON data that a pydantic serializer makes of a value."""
+    try:
+        data = serializer.to_python(value, mode="json", by_alias=True, warnings="error", include=include)
+    except (ValueError, sys.modules["pydantic_core"].PydanticSerializationError):  # their text quotes the value
+        raise expected("a value that pydantic can serialize", value) from None
+    # Where it does not know of a float, it writes NaN and infinity as null.
+    if None in _leaves(data):
+        for leaf in _leaves(serializer.to_python(value, include=include, warnings=False)):
+            if isinstance(leaf, float):
+                from_float(leaf)
+    return data
+
+
+def _leaves(data: Any) -> Iterator[Any]:
+    if isinstance(data, (dict, list, tuple, set, frozenset)):
+        for item in data.values() if isinstance(data, dict) else data:
+            yield from _leaves(item)
+    else:
+        yield data
 
 
 def _is_a(value: object, module: str, name: str) -> bool:

@@ -163,20 +163,26 @@ def key_text(convert: Converter) -> Converter:
     return convert_key
 
 
-def refused(error: ValueError, secrets: tuple[str, ...] = ()) -> Invalid:
-    """The problems in an error that the author's own validator, constructor or converter raised."""
+def refused(error: ValueError, secrets: Mapping[str, Any] | None = None) -> Invalid:
+    """The problems in an error that the author's own validator, constructor or converter raised.
+
+    Validators quote what they refuse, so words about any of the `secrets`, which are values by name, are left out.
+    """
     pydantic = sys.modules.get("pydantic_core")
-    if pydantic is None or not isinstance(error, pydantic.ValidationError):
+    if pydantic is not None and isinstance(error, pydantic.ValidationError):
+        details = error.errors(include_url=False, include_input=False)[:MAX_PROBLEMS]
+        found = [(each["loc"], each["msg"].removeprefix("Value error, ")) for each in details]
+    else:
         # attrs passes the attribute and the value as further arguments.
         has_more = len(error.args) > 1 and type(error).__str__ is BaseException.__str__
-        return Invalid(Problem("", None, str(error.args[0] if has_more else error) or "not a valid value"))
+        found = [((), str(error.args[0] if has_more else error))]
+    secrets = secrets or {}
+    quotes = [text for each in secrets.values() if each for text in (str(each), repr(each))]
     problems = []
-    for detail in error.errors(include_url=False, include_input=False)[:MAX_PROBLEMS]:
-        path = detail["loc"]
-        is_secret = path and path[0] in secrets
-        problem = Problem("", None, "not a valid value" if is_secret else detail["msg"].removeprefix("Value error, "))
-        problem.path = path[:1] if is_secret else path
-        problems.append(problem)
+    for path, reason in found:
+        is_secret = (path and path[0] in secrets) or any(text in reason for text in quotes)
+        problems.append(Problem("", None, reason if reason and not is_secret else "not a valid value"))
+        problems[-1].path = path[:1] if is_secret else path
     return Invalid(*problems)
 
 
