@@ -289,3 +289,13 @@ def test_the_official_python_client(client, mode):
 
     asyncio.run(converse())
     assert (asked, reported) == (["Delete a?", "Delete b?", "Who?"], [1, 2])
+
+
+def test_two_copies_of_an_approval_that_wait_in_the_queue_run_once(client):
+    again = modern(tool_call("delete", {"name": "a"}, **approval(client.call("delete", {"name": "a"}))), FORMS)
+    with client.begin(modern(tool_call("block", {"gate": "queue"}))) as ahead:
+        client.saw("queue started")
+        with client.begin(again) as first, client.begin(again) as second:
+            client.call("release", {"gate": "queue"})
+            assert sorted("result" in reply.read().json for reply in (first, second)) == [False, True]
+        assert ahead.read().text == "passed"

@@ -6,7 +6,7 @@ import socket
 import sys
 
 import pytest
-from support import ROOT, message, run
+from support import ROOT, StdioServer, message, run
 from web import SAMPLE, serving
 
 from opfold import App, UsageError, testing
@@ -128,6 +128,23 @@ def test_a_short_signing_key_is_refused_at_the_start(monkeypatch):
     monkeypatch.setenv("OPFOLD_STATE_KEY", "short")
     with pytest.raises(UsageError, match="32 characters"):
         App("t").asgi()
+
+
+def test_without_http_it_fails_the_call_that_needs_it(monkeypatch):
+    monkeypatch.setenv("OPFOLD_STATE_KEY", "short")
+    app = App("t")
+
+    @app.operation(confirm="Sure?")
+    def risky() -> None:
+        pass
+
+    assert "UsageError" in testing.Client(app, answer=lambda *_: {}).call("risky").text
+
+
+def test_an_app_can_choose_http_itself():
+    script = "import opfold; opfold.App('t', serve={'http': True, 'port': 0}).run()"
+    with StdioServer([sys.executable, "-c", script, "mcp", "serve"], handshake=False) as server:
+        server.wait_for_log("is serving MCP at http://127.0.0.1:")
 
 
 def test_an_http_option_needs_http():
