@@ -500,7 +500,7 @@ def test_many_records_that_mention_each_other_stay_small(project):
         f"from opfold import App\napp = App('syntax')\n{nodes}Node = {' | '.join(f'N{n}' for n in range(count))}\n"
         "@app.operation\ndef echo(node: Node) -> Node:\n    return node"
     )
-    node = {"kind": "n59", "parts": [{"kind": "n30", "parts": [], "other": None}], "other": None}
+    node = {"kind": "n44", "parts": [{"kind": "n30", "parts": [], "other": None}], "other": None}
     assert made.agree("echo", {"node": node}).value == node
     tool = made.client().tools()["echo"]
     assert len(tool["inputSchema"]["$defs"]) == count

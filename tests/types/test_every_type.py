@@ -390,6 +390,7 @@ REFUSED = [
     ("int | list[int]", ["a"], "value[0]: expected an integer"),
     ("Circle | Square", {"kind": "square", "radius": 1}, "value.side: missing"),
     ("list[int]", [1, "a", None], 'value[1]: expected an integer, got "a"\n  value[2]: expected an integer, got null'),
+    ("Circle | Square", {"kind": "oval"}, 'value.kind: expected one of "circle", "square", "box", got "oval"'),
     ("list[int]", "[1,", "in valid JSON"),
     ("tuple[int, int]", [1], "expected a list of 2, got a list of 1"),
     ("set[Any]", [[1]], "a set can hold"),

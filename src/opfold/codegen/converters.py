@@ -167,8 +167,8 @@ class Converters:
         rank: dict[object, int] = {STR: 0, FLOAT: 2}
         ordered = sorted(node.members, key=lambda member: rank.get(getattr(member, "base", member), 1))
         members = [sequence([self.of(member), sequence(self._own_classes(member))]) for member in ordered]
-        settings = [literal(expectation(node)), literal(not self.is_result), *map(literal, _tag(ordered))]
-        return self._call("unions", "one_of", sequence(members), *settings)
+        settings = [expectation(node), not self.is_result, _overlaps(ordered, self.is_result), *_tag(ordered)]
+        return self._call("unions", "one_of", sequence(members), *map(literal, settings))
 
     def _own_classes(self, node: Type) -> list[str]:
         """The classes of the values that a union should offer this member first, the best fit first."""
@@ -181,6 +181,22 @@ class Converters:
             return own
         numbers = {"int": ["int", "float"], "float": ["float"], "decimal": ["str", "float", "int"]}
         return own + (numbers.get(kind) or sorted(_CLASSES[each] for each in json_classes(bare)))
+
+
+def _overlaps(members: list[Type], is_result: bool) -> bool:
+    """Whether one list or object may fit two of these."""
+
+    def excludes(one: Type, other: Type) -> bool:
+        if is_result or not (isinstance(one, Record) and isinstance(other, Record)):
+            return False
+        return not {each.key for each in one.arguments if each.required} <= {each.key for each in other.arguments}
+
+    holders = [(core(member), json_classes(member) & {list, dict}) for member in members]
+    return any(
+        classes & more and not excludes(one, other) and not excludes(other, one)
+        for index, (one, classes) in enumerate(holders)
+        for other, more in holders[:index]
+    )
 
 
 def _tag(members: list[Type]) -> tuple[str, dict[str, int]] | tuple[()]:

@@ -75,13 +75,14 @@ def one_of(
     members: Sequence[tuple[Converter, tuple[type, ...]]],
     what: str,
     is_argument: bool,
+    overlaps: bool = False,
     tag: str | None = None,
     tags: Mapping[str, int] | None = None,
 ) -> Converter:
     """Convert by the member that fits best, trying first those that list the value's own class.
 
-    In an argument, a string that no member takes as a string is read as the JSON that it spells. `tags` gives the
-    member for each text that an object's `tag` field can hold.
+    In an argument, a string that no member takes as a string is read as the JSON that it spells. `overlaps` says that
+    a list or an object may fit several members. `tags` gives the member for each text in an object's `tag` field.
     """
     by_class: dict[type, tuple[list[Converter], list[Converter]]] = {}
 
@@ -105,12 +106,13 @@ def one_of(
         fits = []
         for convert in first:
             try:
-                fits.append(convert(value))
+                made = convert(value)
             except Invalid as error:
                 errors.append(error)
-            else:
-                if not (isinstance(value, (dict, list)) or type(value) is tuple):
-                    break
+                continue
+            if not overlaps or not (isinstance(value, (dict, list)) or type(value) is tuple):
+                return made
+            fits.append(made)
         if len(fits) > 1:
             # ["1"] fits list[int] as well as list[str], and a result's record drops the fields that it lacks.
             return min(fits, key=lambda made: (0 if is_argument else -_size(made), _changes(value, made)))
@@ -124,6 +126,15 @@ def one_of(
             except Invalid as error:
                 errors.append(error)
         inside = [error for error in errors if error.problems[0].path or error.problems[0].reason]
+        if (
+            tag
+            and tags
+            and type(value) is dict
+            and inside
+            and all((tag,) in (each.path for each in error.problems) for error in inside)
+        ):
+            texts = ", ".join(f'"{text}"' for text in tags)
+            raise Invalid(*expected(f"one of {texts}", value.get(tag, ABSENT)).at(tag, None))
         if inside:
             # The member with the fewest faults at its own level is the one that the caller meant.
             raise min(inside, key=lambda error: sum(len(problem.path) <= 1 for problem in error.problems))
