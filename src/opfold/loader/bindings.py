@@ -53,8 +53,6 @@ def bindings(unit: Unit, id: str) -> tuple[list[str], bool]:
     unreachable = []
 
     def imported(module: str, name: str, wanted: str | None = None) -> str:
-        if module == "builtins":
-            return name
         if not all(map(is_plain_name, [*module.split("."), name])):
             return f"{unit.use('', 'reach')}(__import__({literal(module)}, fromlist=['_']), {literal(name)})"
         if (module, name) not in imports:
