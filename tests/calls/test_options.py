@@ -24,6 +24,10 @@ SOURCE = '''
     def total(n: Annotated[int, Argument(cli_name="amount", mcp_name="size")]) -> int:
         return n
 
+    @app.operation(formatter="json")
+    def export() -> dict[str, set[str]]:
+        return {"東": {"b", "a"}}
+
     def with_surface(result: int, context: Context) -> str:
         return f"{result} on {context.surface}"
 
@@ -76,6 +80,10 @@ def tool(project):
 def test_a_formatter_is_for_the_command_lines_text_only(tool):
     assert (tool.run("total", "3").stdout, tool.run("one").stdout) == ("3 in all\n", "1 on cli\n")
     assert tool.agree("total", {"size": 3}).value == 3
+
+
+def test_the_json_formatter_prints_a_file(tool):
+    assert tool.run("export").stdout == '{\n  "\\u6771": [\n    "a",\n    "b"\n  ]\n}\n'
 
 
 def test_each_surface_uses_its_own_name(tool):

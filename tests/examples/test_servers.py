@@ -115,8 +115,8 @@ def test_the_resource_and_the_prompt(server, tracker):
         assert json.loads((await client.read_resource("tracker://issues/1")).contents[0].text) == issue
         with pytest.raises(mcp.MCPError, match="not found"):
             await client.read_resource("tracker://issues/2")
-        assert "Slow start" in (await client.get_prompt("triage", {"label": "speed"})).messages[0].content.text
-        assert "Slow start" not in (await client.get_prompt("triage", {"label": "bug"})).messages[0].content.text
+        assert "Slow start" in (await client.get_prompt("triage", {"label": "speed"})).messages[1].content.text
+        assert "Slow start" not in (await client.get_prompt("triage", {"label": "bug"})).messages[1].content.text
 
     talk(server, conversation)
 

@@ -111,7 +111,7 @@ class _Reader:
             mime_type=options.get("mime_type"),
         )
         if options.get("formatter") is not None:
-            operation = self._formatted(operation, reference(options["formatter"], "formatter"))
+            operation = self._formatted(operation, options["formatter"])
         return operation if self.detail == "run" else self._documented(operation, target, options)
 
     def _middleware(self, definition: Any) -> Service | None:
@@ -185,7 +185,12 @@ class _Reader:
             raise Mistake("unsupported-type", "a generator's result must be an iterator", "Annotate it Iterator[T].")
         return result
 
-    def _formatted(self, operation: Operation, formatter: Ref) -> Operation:
+    def _formatted(self, operation: Operation, given: Any) -> Operation:
+        if isinstance(given, str):
+            from opfold.runtime.jsonfile import format_json
+
+            given = format_json
+        formatter = reference(given, "formatter")
         try:
             parameters = read_signature(formatter, {}).parameters
         except Mistake:

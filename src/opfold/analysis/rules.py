@@ -35,7 +35,7 @@ _OPTIONS: dict[str, dict[str, tuple[str, Any]]] = {
         "aliases": ("a list of commands", lambda value: all(isinstance(each, str) for each in value)),
         "summary": _TEXT,
         "confirm": ("a question", lambda value: isinstance(value, str) and value.strip()),
-        "formatter": ("a function", callable),
+        "formatter": ('a function, or "json"', lambda value: callable(value) or value == "json"),
         "input_schema": (
             'JSON data with "type": "object"',
             lambda value: value["type"] == "object" and _is_json(value),

@@ -1,7 +1,7 @@
 """The keyword options of `App` and its methods, for type checkers. Nothing imports this at run time."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, TypedDict
+from typing import Any, Literal, TypedDict
 
 
 class CallOptions(TypedDict, total=False):
@@ -18,7 +18,7 @@ class OperationOptions(CallOptions, total=False):
     aliases: Sequence[str]
     summary: str
     hidden: bool
-    formatter: Callable[[Any], str] | Callable[[Any, Any], str]
+    formatter: Callable[[Any], str] | Callable[[Any, Any], str] | Literal["json"]
     read_only: bool
     idempotent: bool
     destructive: bool

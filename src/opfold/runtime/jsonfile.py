@@ -1,9 +1,10 @@
-"""A JSON file that a user names, as any editor or shell saved it."""
+"""JSON files of users: reading one as any editor or shell saved it, and printing one that survives any shell."""
 
+import json
 import sys
-from json import detect_encoding
 from typing import Any
 
+from opfold.runtime.context import Context
 from opfold.runtime.errors import UsageError
 from opfold.runtime.jsontext import MAX_DEPTH, loads
 
@@ -17,7 +18,7 @@ def read_object(file: str, max_depth: int = MAX_DEPTH) -> dict[str, Any]:
         else:
             with open(file, "rb") as stream:
                 data = stream.read()
-        text = data if isinstance(data, str) else data.decode(detect_encoding(data))
+        text = data if isinstance(data, str) else data.decode(json.detect_encoding(data))
         found = loads(text.encode(), max_depth, exact=True)
     except OSError as error:
         if file.lstrip()[:1] == "{":  # which may hold a secret, so it is not repeated
@@ -30,3 +31,8 @@ def read_object(file: str, max_depth: int = MAX_DEPTH) -> dict[str, Any]:
     if not isinstance(found, dict):
         raise UsageError(f"{source} must hold one JSON object.")
     return found
+
+
+def format_json(result: Any, context: Context) -> str:
+    """`formatter="json"`. In ASCII, since Windows PowerShell's `>` reads output in the console's code page."""
+    return json.dumps(context._plan.encode(result), indent=2)
