@@ -1,9 +1,10 @@
 """An MCP server on loopback HTTP, with one worker, under wrk: 32 connections for a second a turn, with no session.
 
-One reply is checked in full. wrk then checks the status and the result's text in every other.
+The server and wrk are pinned to different cores. One reply is checked in full. wrk then checks the status and the result's text in every other.
 """
 
 import http.client
+import os
 import socket
 import subprocess
 import time
@@ -55,6 +56,11 @@ def under_load(call: Call) -> Probe:
         wrk = ["wrk", "-t1", "-c32", "-d1s", "-s", str(Path(__file__).with_name("wrk.lua"))]
         wrk += [f"-H{name}: {value}" for name, value in headers.items()]
         wrk += [f"http://{HOST}:{port}/mcp", "--", body.decode(), str(call.value(ID))]
+
+        # Each on a core of its own, or the scheduler decides how much of the server's core wrk takes.
+        cores = sorted(os.sched_getaffinity(0))
+        server = ["taskset", "-c", str(cores[0]), *server]
+        wrk = ["taskset", "-c", str(cores[-1]), *wrk]
 
         def sample() -> float:
             done = subprocess.run(wrk, capture_output=True)

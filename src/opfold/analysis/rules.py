@@ -100,6 +100,7 @@ def check_operation(registry: Registry, operation: Operation, complete: bool) ->
         mistakes.append(Mistake("unsupported-type", "Call is for middleware", "Take a Context."))
     if (
         operation.confirm is not None
+        or operation.input_schema is not None
         or names.kind in ("resource", "template", "prompt")
         or any(f.header for f in fields)
     ):

@@ -95,3 +95,18 @@ def _headers(operation: Operation) -> Iterator[Mistake]:
                     "conflicting-markers", f"{place} needs a string, an integer or a boolean", "Remove header=."
                 )
             seen.add(field.header.lower())
+    if operation.input_schema is not None:
+        # Clients send the headers that the schema names, and we check those that the signature does.
+        marked = {(field.key, field.header) for field in operation.request.arguments if field.header is not None}
+        if set(_published_headers(operation.input_schema, "")) != marked:
+            cause = "input_schema= and the parameters disagree about mirrored headers"
+            yield Mistake("conflicting-markers", cause, "Give each x-mcp-header to its parameter as Option(header=).")
+
+
+def _published_headers(schema: object, path: str) -> Iterator[tuple[str, str]]:
+    if isinstance(schema, dict):
+        if "x-mcp-header" in schema:
+            yield path, str(schema["x-mcp-header"])
+        properties = schema.get("properties")
+        for key, inner in properties.items() if isinstance(properties, dict) else ():
+            yield from _published_headers(inner, f"{path}.{key}" if path else key)

@@ -45,7 +45,7 @@ def install(client: Client, terminal: Host, *, print: bool = False) -> str:
     if serve is None:
         raise Unavailable("This app has no command that serves MCP.")
     variables = [(name, required) for name, required, _ in program.variables()]
-    command = [*clients.own_command(), *serve.split()]
+    command = [*clients.own_command(), *serve.split(), *["--no-http"] * bool(program.about["serve"].get("http"))]
     return clients.install(client, program.about["name"], command, variables, print_only=print)
 
 

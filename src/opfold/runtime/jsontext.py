@@ -40,9 +40,15 @@ def _number(text: str) -> float:
     return number
 
 
+def _as_written(value: object) -> msgspec.Raw:
+    if type(value) is not _Written:
+        raise TypeError(f"{type(value).__name__} is not JSON data")
+    return msgspec.Raw(value.text)
+
+
 _decode = msgspec.json.Decoder().decode
 _decode_exactly = msgspec.json.Decoder(float_hook=_number).decode
-encode = msgspec.json.Encoder().encode  # `dumps` without its mending
+encode = msgspec.json.Encoder(enc_hook=_as_written).encode  # `dumps` without its mending
 
 
 def _check_depth(text: bytes, limit: int) -> None:

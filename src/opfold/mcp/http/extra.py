@@ -8,17 +8,6 @@ from opfold.runtime.errors import Unavailable
 def missing_extra(error: ImportError) -> Unavailable:
     if getattr(sys, "frozen", False):
         return Unavailable("This executable cannot serve HTTP. Build it with `opfold build --http`.")
-    return Unavailable(f'{error.name} is missing. Install it with: pip install "opfold[http] @ {_source()}"')
+    from opfold.runtime.origin import install_command
 
-
-def _source() -> str:
-    """Where this copy came from, as its installer recorded it."""
-    import json
-    from importlib import metadata
-
-    try:
-        record = json.loads(metadata.distribution("opfold").read_text("direct_url.json") or "{}")
-    except metadata.PackageNotFoundError:
-        record = {}
-    url = record.get("url", "file:///PATH/TO/opfold")
-    return f"{vcs['vcs']}+{url}@{vcs['commit_id']}" if (vcs := record.get("vcs_info")) else str(url)
+    return Unavailable(f"{error.name} is missing. Install it with: {install_command('http')}")
