@@ -1,6 +1,7 @@
 """An MCP server on loopback HTTP, with one worker, under wrk: 32 connections for a second a turn, with no session.
 
-The server and wrk are pinned to different cores. One reply is checked in full. wrk then checks the status and the result's text in every other.
+The server and wrk are pinned to different cores.
+One reply is checked in full. wrk then checks the status and the result's text in every other.
 """
 
 import http.client
