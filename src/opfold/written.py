@@ -6,8 +6,9 @@ import os
 import sys
 from _imp import source_hash  # the hash of checked .pyc files; zlib or hashlib would have to be loaded
 
-from opfold.definition import waiting_for_app
+from opfold.definition import to_import, waiting_for_app
 from opfold.runtime import FORMAT, Compiled, Program
+from opfold.runtime.errors import DefinitionError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,7 +33,11 @@ def run(package: str, argv: Sequence[str] | None) -> int:
     if package not in _command_lines:
         from opfold.cli import CommandLine
 
-        _command_lines[package] = CommandLine(open_package(package, sys.argv[1:] if argv is None else argv))
+        try:
+            _command_lines[package] = CommandLine(open_package(package, sys.argv[1:] if argv is None else argv))
+        except DefinitionError as error:
+            print(error, file=sys.stderr)
+            return 1
     return _command_lines[package].run(argv)
 
 
@@ -46,22 +51,27 @@ def open_package(package: str, argv: Sequence[str] | None = None) -> Program:
     """The written program, or if that is stale, the app itself."""
     if package not in _opened:
         tables = sys.modules[package]
-        if tables.FORMAT != FORMAT:
-            reason: str | None = "it was written by another version of Opfold"
-        else:
-            reason = None if getattr(sys, "frozen", False) else changed_source(tables.SOURCES)
-        if reason is None:
-            _opened[package] = Written(tables)
-        else:
-            from opfold.loader.quietly import load_app
-
-            advice = f"Run `opfold generate {tables.APP}` again."
-            print(
-                f"opfold: {package} is out of date ({reason}), so this run generates in memory. {advice}",
-                file=sys.stderr,
-            )
-            _opened[package] = load_app(tables.APP, argv)._load()
+        reason = _staleness(tables)
+        _opened[package] = Written(tables) if reason is None else _fall_back(tables, reason, argv)
     return _opened[package]
+
+
+def _staleness(tables: Any) -> str | None:
+    if tables.FORMAT != FORMAT:
+        return "it was written by another version of Opfold"
+    return None if getattr(sys, "frozen", False) else changed_source(tables.SOURCES)
+
+
+def _fall_back(tables: Any, reason: str, argv: Sequence[str] | None = None) -> Program:
+    from opfold.analysis import Mistake
+    from opfold.loader.quietly import load_app
+
+    start = f"opfold: {tables.__name__} is out of date ({reason})"
+    print(f"{start}, so this run generates in memory. Run `opfold generate {tables.APP}` again.", file=sys.stderr)
+    try:
+        return load_app(tables.APP, argv)._load()
+    except Mistake as mistake:
+        raise DefinitionError([f"Cannot load {tables.APP}: {mistake.cause}."]) from None
 
 
 def fingerprint(path: str) -> str | None:
@@ -107,6 +117,8 @@ class Written(Program):
         self._tables = tables
         self.about = tables.ABOUT
         self._shared: Shared | None = None
+        self._is_serving = False
+        self._successor: Program | None = None
 
     @property
     def shared(self) -> Shared:
@@ -134,6 +146,33 @@ class Written(Program):
         return locate(self._tables.APP)._load()
 
     def _link(self, id: str) -> Compiled:
+        if not self._is_serving:
+            return self._link_now(id)
+        # A server imports an operation at its first call, which may be long after the sources were checked.
+        if self._successor is None and (reason := _staleness(self._tables)) is not None:
+            self._successor = _fall_back(self._tables, reason)
+        if self._successor is not None:
+            return self._successor.compiled(id)
+        settings = self._module(id).SETTINGS
+        if "is_async" in settings or "parallel" in settings:
+            return self._link_now(id)
+
+        # Import on the thread that runs sync calls: what a module opens belongs there, and the reader stays free.
+        def linked() -> Compiled:
+            if operation.call is call:
+                vars(operation).update(vars(self._link_now(id)))
+            return operation
+
+        def call(arguments: Any, host: Any) -> Any:
+            return linked().call(arguments, host)
+
+        operation = Compiled(id, call, lambda result: linked().encode(result), **settings)
+        return operation
+
+    def _link_now(self, id: str) -> Compiled:
+        module = self._tables.APP.partition(":")[0]
+        if module not in sys.modules and module not in to_import:
+            to_import.append(module)
         link = self._module(id).link
         try:
             return link(self)  # type: ignore[no-any-return]
@@ -158,6 +197,7 @@ class Written(Program):
         return self._module(id).MANUAL  # type: ignore[no-any-return]
 
     def find(self, kind: str, name: str) -> str | None:
+        self._is_serving = True
         return self._tables.MCP[kind].get(name)  # type: ignore[no-any-return]
 
     def offers(self, kind: str) -> bool:

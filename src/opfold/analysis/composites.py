@@ -16,6 +16,7 @@ from opfold.model.types import (
     Custom,
     Items,
     Limited,
+    Link,
     Mapping,
     Record,
     Scalar,
@@ -50,7 +51,7 @@ def composite(types: Types, annotation: Any, scope: Scope) -> Type:
     if special_form(annotation) == "Literal":
         return _literal(annotation)
     if type(origin).__name__ == "TypeAliasType":
-        given = [types.read(each, scope) for each in arguments or ()]
+        given = _type_arguments(types, arguments, scope)
         value, inner = alias_value(origin, scope)
         inner = inner.but(variables=dict(zip(origin.__type_params__, given, strict=False)))
         key = ("record", id(origin), *map(id, given))
@@ -71,13 +72,32 @@ def composite(types: Types, annotation: Any, scope: Scope) -> Type:
         return CONTENT
     from opfold.analysis.records import record
 
-    if (found := record(types, origin, [types.read(each, scope) for each in arguments or ()], scope)) is not None:
+    if (found := record(types, origin, _type_arguments(types, arguments, scope), scope)) is not None:
         return found
     if "pydantic" in sys.modules and (types.in_pydantic or hasattr(origin, "__get_pydantic_core_schema__")):
         from opfold.analysis.pydantic import adapted
 
         return adapted(types, annotation)
     raise unsupported(annotation)
+
+
+def _type_arguments(types: Types, annotations: Any, scope: Scope) -> list[Type]:
+    """Equal arguments are one object, by which `N[list[int]]` is recognised when it comes up again inside itself."""
+    known = types.arguments
+
+    def shape(part: Any) -> object:
+        if isinstance(part, Type) and not isinstance(part, (Record, Link)) and id(part) not in known:
+            key = (type(part), *map(shape, vars(part).values()))
+            part = known.setdefault(key, part)
+            known[id(part)] = part
+        if isinstance(part, tuple):
+            return tuple(map(shape, part))
+        if isinstance(part, Ref):
+            return id(part.value)
+        return (type(part), part) if _is_json(part) else id(part)
+
+    nodes = [types.read(each, scope) for each in annotations or ()]
+    return [known.get(shape(node), node) for node in nodes]
 
 
 def _subclass(cls: type, module: str, name: str) -> bool:

@@ -115,6 +115,7 @@ class Types:
         self.detail = detail
         self.in_pydantic = False  # inside a model, which runs its own validators
         self.variable: str | None = None  # in the environment, for the field being read
+        self.arguments: dict[object, Type] = {}  # of generic types: see `composites`
         self._done: dict[object, Type] = {}
         self._failed: dict[object, Mistake] = {}
         self._open: dict[object, list[Link]] = {}

@@ -83,6 +83,17 @@ def use_utf8() -> None:
             own.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
 
 
+def fill_closed_streams() -> None:
+    """Python gives None for a stream that was closed at the start, and then prints errors among the results."""
+    import os
+
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            # In this order each gets its own number back, which no file of the author's must take.
+            null = os.open(os.devnull, os.O_RDWR)
+            setattr(sys, name, open(null, mode, encoding="utf-8", errors="replace", closefd=False))  # noqa: SIM115
+
+
 class Route:
     """The longest command that a line starts with, built-in switches aside. `id` is None if there is none."""
 
@@ -138,6 +149,8 @@ class Command:
 
 
 class CommandLine:
+    is_process = False
+
     def __init__(self, program: Program) -> None:
         self.program = program
         self.routes = program.routes
@@ -145,6 +158,7 @@ class CommandLine:
 
     def run(self, argv: Sequence[str] | None = None) -> int:
         """`main` as a whole process: also flush the output and clean up the app's services."""
+        self.is_process = True
         code = self.main(argv)
         try:
             sys.stdout.flush()
@@ -154,6 +168,9 @@ class CommandLine:
             self.program.close()
         except BaseException as error:
             code = self._failed(error) or code
+        self.is_process = False
+        if "opfold.cli.signals" in sys.modules:
+            sys.modules["opfold.cli.signals"].release()
         return code
 
     def main(self, argv: Sequence[str] | None = None) -> int:
@@ -240,6 +257,8 @@ class CommandLine:
 
     def _route(self, argv: Sequence[str]) -> tuple[Command, Iterator[str]]:
         """Find the command, and remember it if these words can mean no other."""
+        if None in (sys.stdin, sys.stdout, sys.stderr):
+            fill_closed_streams()
         route = None if argv and argv[0] in ("--version", "__complete") else Route(self.program, argv)
         if route is None or route.id != SERVE:
             use_utf8()  # which flushes; a server first moves what is still buffered to standard error
@@ -254,7 +273,12 @@ class CommandLine:
             raise Answered
         command = Command(self, route.id, route.name.split())
         start = route.name + " "
-        if route.name and not any(each.startswith(start) for each in route.commands):
+        if not all(map(str.isprintable, route.rest)):
+            from opfold.cli.undecodable import mark
+
+            call = command.call
+            command.call = lambda arguments, host: call(mark(arguments), host)
+        elif route.name and not any(each.startswith(start) for each in route.commands):
             node = self.routes
             for word in command.words[:-1]:
                 node = node.setdefault(word, {})
@@ -263,6 +287,11 @@ class CommandLine:
 
     def linked(self, id: str) -> Callable[[dict[str, Any], Terminal], Any]:
         operation = self.program.compiled(id)
+        # Only where there may be a clean-up: a handler cannot end a long call into C, as the default does.
+        if self.is_process and id != SERVE and "opfold.runtime.services" in sys.modules:
+            from opfold.cli.signals import catch
+
+            catch()
         if operation.is_async:
             return lambda arguments, host: self.program.shared.loop().wait(operation.call(arguments, host))
         return operation.call

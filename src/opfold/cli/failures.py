@@ -68,11 +68,11 @@ def _spelled(command: Command, line: Line | None, path: tuple[str | int, ...]) -
     return str(name) + spell(("", *rest))
 
 
-def _silence_output() -> None:
+def _silence(stream: Any) -> None:
     """What is still buffered must not fail again at exit."""
-    if sys.stdout is sys.__stdout__ and sys.stdout is not None:
+    if stream is not None and stream in (sys.__stdout__, sys.__stderr__):
         null = os.open(os.devnull, os.O_WRONLY)
-        os.dup2(null, sys.stdout.fileno())
+        os.dup2(null, stream.fileno())
         os.close(null)
 
 
@@ -98,12 +98,12 @@ def report(
             return error.code or 0
         error = OperationError(str(error.code))
     if isinstance(error, KeyboardInterrupt):
-        return 130
+        return getattr(error, "exit_code", 130)
     if isinstance(error, OSError) and _reader_left(error, writing):
-        _silence_output()
+        _silence(sys.stdout)
         return 0 if writing or command is None else 1
     if isinstance(error, OSError) and writing:
-        _silence_output()
+        _silence(sys.stdout)
         error = OperationError(f"Cannot write the result: {error.strerror}.")
     try:
         about: Any = owner.program.about
@@ -144,4 +144,7 @@ def _print(details: dict[str, Any], as_json: bool) -> None:
         text = f"{paint('error:', '1;31', sys.stderr)} {inert(details['message'])}"
         if details["hint"]:
             text += f"\n{paint('hint:', '1;36', sys.stderr)} {inert(details['hint'])}"
-    print(text, file=sys.stderr, flush=True)
+    try:
+        print(text, file=sys.stderr, flush=True)
+    except OSError:
+        _silence(sys.stderr)  # the exit code still tells

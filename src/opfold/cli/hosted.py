@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import asyncio
+import contextvars
 from collections.abc import Callable, Sequence
-from concurrent.futures import CancelledError, Future
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from typing import Any
 
 from opfold.cli import CommandLine, Terminal
@@ -19,13 +20,16 @@ class _Hosted(CommandLine):
         super().__init__(program)
         self.routes = {}
         self.loop = asyncio.get_running_loop()
-        self.running: Future[Any] | None = None
+        self.running: asyncio.Task[Any] | None = None
         self.abandoned = False
 
     def linked(self, id: str) -> Callable[[dict[str, Any], Terminal], Any]:
         operation = self.program.compiled(id)
 
         async def attempt(arguments: dict[str, Any], host: Terminal) -> Any:
+            if self.abandoned:
+                raise asyncio.CancelledError
+            self.running = asyncio.current_task()
             try:
                 if operation.is_async:
                     return await operation.call(arguments, host)
@@ -34,11 +38,10 @@ class _Hosted(CommandLine):
                 return error
 
         def call(arguments: dict[str, Any], host: Terminal) -> Any:
-            self.running = asyncio.run_coroutine_threadsafe(attempt(arguments, host), self.loop)
-            if self.abandoned:
-                self.running.cancel()
             try:
-                outcome = self.running.result()
+                if self.abandoned:  # the loop may be gone
+                    raise CancelledError
+                outcome = asyncio.run_coroutine_threadsafe(attempt(arguments, host), self.loop).result()
             except CancelledError:
                 outcome = KeyboardInterrupt()
             if isinstance(outcome, BaseException):
@@ -50,10 +53,15 @@ class _Hosted(CommandLine):
 
 async def main_async(line: CommandLine, argv: Sequence[str] | None) -> int:
     hosted = _Hosted(line.program)
+    # Not the loop's own executor: commands that filled it would starve the operations that they wait for.
+    spare = ThreadPoolExecutor(1, "opfold-command")
     try:
-        return await asyncio.to_thread(hosted.main, argv)
+        return await hosted.loop.run_in_executor(spare, contextvars.copy_context().run, hosted.main, argv)
     except asyncio.CancelledError:
         hosted.abandoned = True
         if hosted.running is not None:
             hosted.running.cancel()
+            await asyncio.wait((hosted.running,))
         raise
+    finally:
+        spare.shutdown(wait=False)

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 RESERVED = (
     *("bool", "dict", "float", "frozenset", "getattr", "int", "isinstance", "len", "list", "str", "tuple", "type"),
     *("RecursionError", "ValueError", "Any", "TYPE_CHECKING", "annotations", "COMMAND", "MANUAL"),
+    "SETTINGS",
     *("arguments", "bad", "call", "check", "checker", "context", "encode", "error", "given", "host", "link", "plan"),
     *("program", "references", "request", "result", "value"),
 )

@@ -31,7 +31,8 @@ def result_shape(result: Type | None) -> str:
 
 
 def drains(operation: Operation) -> bool:
-    return getattr(operation.result, "container", "") == "iterator"
+    parts = alternatives(operation.result) if operation.result else []
+    return any(getattr(each, "container", "") == "iterator" for each in parts)
 
 
 def _is_bare(operation: Operation) -> bool:
@@ -89,20 +90,27 @@ def operation_unit(operation: Operation) -> Unit:
             planned_call(out, arguments, operation, names)
     unit.add(out)
 
-    settings = options(
-        shape=result_shape(operation.result),
-        is_async=is_async,
-        parallel=operation.parallel,
-        exact=any(getattr(each, "kind", "") == "decimal" for each in walk(request)),
-        scopes=operation.scopes,
-        headers=tuple((field.key, field.header) for field in request.arguments if field.header),
-        ignored=tuple(name for name in operation.ignored if all(name != field.key for field in request.arguments)),
-        mime_type=operation.mime_type,
-        choices=_choices(operation),
-        completers=operation.completers,
-    )
-    unit.body.add(f"return {unit.use('', 'Compiled')}({literal(operation.names.id)}, call, encode{settings})")
+    given = options(**settings(operation))
+    unit.body.add(f"return {unit.use('', 'Compiled')}({literal(operation.names.id)}, call, encode{given})")
     return unit
+
+
+def settings(operation: Operation) -> dict[str, object]:
+    """The keyword arguments of `runtime.Compiled`, without those that are empty."""
+    request = operation.request
+    found = {
+        "shape": result_shape(operation.result),
+        "is_async": operation.awaits == "always",
+        "parallel": operation.parallel,
+        "exact": any(getattr(each, "kind", "") == "decimal" for each in walk(request)),
+        "scopes": operation.scopes,
+        "headers": tuple((field.key, field.header) for field in request.arguments if field.header),
+        "ignored": tuple(name for name in operation.ignored if all(name != field.key for field in request.arguments)),
+        "mime_type": operation.mime_type,
+        "choices": _choices(operation),
+        "completers": operation.completers,
+    }
+    return {name: value for name, value in found.items() if value}
 
 
 def add_checker(unit: Unit, operation: Operation) -> None:

@@ -131,7 +131,7 @@ class Converters:
             finish = [self.unit.use("containers", "in_order" if self.is_result else f"as_{node.container}")]
         elif node.container == "tuple" and not self.is_result:
             finish = ["tuple"]
-        shape = self._shape("iterable" if node.container == "iterator" and self.is_result else "list")
+        shape = self._shape("list")
         return self._call("containers", "list_of", shape, self.of(node.item), *finish)
 
     def _choice(self, node: Choice) -> str:
@@ -153,8 +153,7 @@ class Converters:
         for rule, bound in limits:
             value = self.unit.refer(bound) if isinstance(bound, Ref) else literal(bound)
             entries.append(sequence([literal(rule), value, literal(limit_phrase(node, rule, bound))]))
-        as_given = self.is_result and getattr(node.base, "container", "") != "iterator"
-        return self._call("limits", "limited", self.of(node.base), sequence(entries), literal(as_given))
+        return self._call("limits", "limited", self.of(node.base), sequence(entries), literal(self.is_result))
 
     def _union(self, node: Union) -> str:
         from opfold.codegen.phrases import expectation

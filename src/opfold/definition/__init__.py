@@ -24,6 +24,10 @@ IGNORED_ARGUMENTS = ("wait_for_previous", "toolCallId")
 
 # The state of written programs that started before their app was imported, by (module, attribute).
 waiting_for_app: dict[tuple[str, str], Shared] = {}
+# The modules of written programs' apps. An operation's own module may hold only a part of the definitions.
+to_import: list[str] = []
+# The modules that are being imported only to find an app in them.
+being_searched: list[str] = []
 
 
 class Definition:
@@ -167,7 +171,9 @@ class App:
         if self._loaded is None:
             from opfold.loader import InMemory
 
-            self._loaded = InMemory(self)
+            while to_import:
+                __import__(to_import.pop())
+            self._loaded = self._loaded or InMemory(self)
         return self._loaded
 
     def _cli(self) -> CommandLine:
@@ -178,6 +184,8 @@ class App:
 
     def run(self, argv: Sequence[str] | None = None) -> NoReturn:
         """Run the command line, clean up, and exit."""
+        if being_searched:  # it would run with another program's arguments
+            raise SystemExit(self)
         sys.exit(self._cli().run(argv))
 
     def main(self, argv: Sequence[str] | None = None) -> int:
@@ -252,9 +260,9 @@ class App:
         self._notify("resource", uri)
 
     def _notify(self, what: str, uri: str | None) -> None:
-        self._shared.notify(what, uri)
-        for shared in {app._shared for app in self._includers}.union(waiting_for_app.values()) - {self._shared}:
-            shared.notify(what, uri)
+        for shared in {app._state for app in (self, *self._includers)}.union(waiting_for_app.values()):
+            if shared is not None:
+                shared.notify(what, uri)
 
     def close(self) -> None:
         """Clean up app-scoped services now, rather than at exit. In async code, `await app.close_async()`."""

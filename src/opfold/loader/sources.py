@@ -12,16 +12,7 @@ from typing import Any
 from opfold.written import fingerprint, folders_of
 
 # Their classes are bases of the author's records, and say nothing about the fields.
-_LIBRARIES = {
-    "opfold",
-    "pydantic",
-    "msgspec",
-    "attr",
-    "attrs",
-    "typing_extensions",
-    "__main__",
-    *sys.stdlib_module_names,
-}
+_LIBRARIES = {"opfold", "pydantic", "msgspec", "attr", "attrs", "typing_extensions", "__main__"}
 
 
 def _top(module: str) -> str:
@@ -33,6 +24,11 @@ def _is_installed(file: str) -> bool:
     return bool({"site-packages", "dist-packages"} & set(path.parts)) or path.is_relative_to(
         sysconfig.get_path("stdlib")
     )
+
+
+def _is_library(module: str, file: str) -> bool:
+    """An author's own `calendar.py` or `queue.py` is none."""
+    return _top(module) in _LIBRARIES or (_top(module) in sys.stdlib_module_names and _is_installed(file))
 
 
 @contextmanager
@@ -69,7 +65,7 @@ def sources(
     found: dict[str, dict[str, str]] = {}
     for name, module in sorted(sys.modules.copy().items()):
         file = vars(module).get("__file__") if hasattr(module, "__dict__") else None
-        if not isinstance(file, str) or _top(name) in _LIBRARIES or Path(file).resolve().is_relative_to(package):
+        if not isinstance(file, str) or _is_library(name, file) or Path(file).resolve().is_relative_to(package):
             continue
         if _top(name) in own or name in classes or (name in imported and not _is_installed(file)):
             folder = next((each for each in folders_of(_top(name)) if Path(file).is_relative_to(each)), None)

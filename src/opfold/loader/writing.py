@@ -8,7 +8,7 @@ from pathlib import Path
 from opfold.analysis.check import check
 from opfold.analysis.locating import locate
 from opfold.codegen import MARK, Names, package
-from opfold.codegen.call import add_checker, operation_unit
+from opfold.codegen.call import add_checker, operation_unit, settings
 from opfold.loader import InMemory
 from opfold.loader.bindings import bindings
 from opfold.loader.sources import from_source, sources
@@ -60,6 +60,7 @@ class Package:
 def render(target: str, folder: Path) -> Package:
     """`target` is "module:attribute". Call this before the app is imported, so that all its imports are seen."""
     before = set(sys.modules)
+    home = folder.resolve()
     with from_source():
         program = InMemory(locate(target), detail="write")
         registry = program.registry
@@ -73,9 +74,9 @@ def render(target: str, folder: Path) -> Package:
     for id, entry in registry.entries.items():
         operation = program.operation(id, "run")
         unit = operation_unit(operation)
-        tables = {}
+        tables: dict[str, object] = {"SETTINGS": settings(operation)}
         if entry.names.commands:
-            tables = {"COMMAND": program.command(id), "MANUAL": program.manual(id)}
+            tables |= {"COMMAND": program.command(id), "MANUAL": program.manual(id)}
             if entry.names.kind != "builtin":
                 add_checker(unit, operation)
         lines, needs_app = bindings(unit, id)
@@ -87,10 +88,16 @@ def render(target: str, folder: Path) -> Package:
     catalog = {"CATALOG": {kind: program.catalog(kind) for kind in registry.mcp}, "VARIABLES": program.variables()}
     defining = [each.module for apps in registry.contexts for each in (apps[-1]._origin, *apps[-1]._definitions())]
     defining.append(target.partition(":")[0])
+    for module in map(sys.modules.get, defining):
+        file = Path(getattr(module, "__file__", None) or os.devnull).resolve()
+        if file.is_relative_to(home) or file.with_suffix("") == home:
+            raise OperationError(
+                f"A package in {folder} would hold or hide {file.name}.", "Give --out a folder of its own."
+            )
     index = {
         "FORMAT": FORMAT,
         "APP": target,
-        "SOURCES": sources(defining, used, sys.modules.keys() - before, str(folder.resolve())),
+        "SOURCES": sources(defining, used, sys.modules.keys() - before, str(home)),
         "ABOUT": program.about,
         "COMMANDS": registry.commands,
         "MCP": registry.mcp,

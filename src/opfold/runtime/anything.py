@@ -7,7 +7,7 @@ import sys
 from opfold.runtime import values
 from opfold.runtime.containers import dict_of, from_list, from_object, in_order, key_text, list_of
 from opfold.runtime.errors import ABSENT, expected
-from opfold.runtime.scalars import from_float, from_int, from_str
+from opfold.runtime.scalars import Undecodable, from_float, from_int, from_str, to_str
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,7 +37,9 @@ def to_any(value: Any) -> Any:
         return _to_entries(value)
     if value is ABSENT:
         raise expected("any value", value)
-    return from_float(value) if isinstance(value, float) else value
+    if isinstance(value, float):
+        return from_float(value)
+    return to_str(value) if type(value) is Undecodable else value
 
 
 def from_any(value: Any) -> Any:

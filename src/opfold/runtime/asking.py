@@ -67,10 +67,13 @@ class _Shown:
         self._value = value
 
     def __getattr__(self, name: str) -> _Shown:
-        return _Shown(self[name]._value if isinstance(self._value, dict) else getattr(self._value, name))
+        return self[name] if isinstance(self._value, dict) else _Shown(getattr(self._value, name, None))
 
     def __getitem__(self, key: Any) -> _Shown:
-        return _Shown(self._value[key])
+        try:
+            return _Shown(self._value[key])
+        except (LookupError, TypeError):  # what a caller may leave out must not break the question
+            return _Shown(None)
 
     def __repr__(self) -> str:
         return repr(self._value)
@@ -79,7 +82,12 @@ class _Shown:
         value = self._value
         if isinstance(value, (list, tuple, set, frozenset)) and not spec:
             return ", ".join(format(_Shown(item)) for item in value)
-        return one_line(format(getattr(value, "_value_", value), spec))
+        try:
+            return one_line(format(getattr(value, "_value_", value), spec))
+        except (TypeError, ValueError):  # a format that suits another member of a union
+            if not spec:
+                raise
+            return format(self)
 
     def __str__(self) -> str:
         return format(self)

@@ -43,10 +43,6 @@ def from_list(value: Any) -> Any:
     raise expected("a list", value)
 
 
-def from_iterable(value: Any) -> Any:
-    return list(value) if hasattr(value, "__next__") else from_list(value)
-
-
 def to_list(value: Any) -> Any:
     return from_list(decoded(value, "a list"))
 
@@ -139,7 +135,7 @@ def dict_of(shape: Converter, convert_key: Converter, convert: Converter) -> Con
                     raise Invalid(Problem("", key, "means the same as an earlier key"))
                 entries[name] = convert(item)
             except Invalid as error:
-                bad = error.at(str(key), bad)
+                bad = error.at(_key_as_text(key), bad)
                 if len(bad) == MAX_PROBLEMS:
                     break
         if bad:
@@ -147,6 +143,15 @@ def dict_of(shape: Converter, convert_key: Converter, convert: Converter) -> Con
         return entries
 
     return convert_dict
+
+
+def _key_as_text(key: Any) -> str:
+    try:
+        return str(key)
+    except ValueError:  # an integer past Python's limit on digits
+        from decimal import Decimal
+
+        return str(Decimal(key))
 
 
 def key_text(convert: Converter) -> Converter:
@@ -157,7 +162,7 @@ def key_text(convert: Converter) -> Converter:
         if isinstance(key, str):
             return key
         if key is None or isinstance(key, (int, float)):
-            return "null" if key is None else str(key).lower()
+            return "null" if key is None else _key_as_text(key).lower()
         raise expected("a scalar", value)
 
     return convert_key

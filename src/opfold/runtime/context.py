@@ -105,7 +105,7 @@ class Context:
         return self._scope.get_now(self._plan.provider(cls))  # type: ignore[no-any-return]
 
     async def service_async(self, cls: type[T]) -> T:
-        return await self._scope.get(self._plan.provider(cls))  # type: ignore[no-any-return]
+        return await self._scope.get_in_turn(self._plan.provider(cls))  # type: ignore[no-any-return]
 
     if TYPE_CHECKING:
 

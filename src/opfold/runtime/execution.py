@@ -122,7 +122,11 @@ async def _run(context: Context, body: Callable[..., Any]) -> Any:
         result = await result
     elif plan.may_await and hasattr(result, "__await__"):
         result = await scope.wait(result)
-    return list(result) if plan.drains and hasattr(result, "__next__") else result
+    return _drained(result) if plan.drains else result
+
+
+def _drained(result: Any) -> Any:
+    return list(result) if hasattr(result, "__next__") else result
 
 
 async def _through_middleware(context: Context, arguments: Mapping[str, Any], body: Callable[..., Any]) -> Any:
@@ -148,11 +152,12 @@ async def _through_middleware(context: Context, arguments: Mapping[str, Any], bo
                 if len(scope.open) > outer:
                     plan.encode(result)  # a bad result must roll back
                     context._host.settle()
-                    context._check()
-                    context._deadline = None
+                context._check()
             except BaseException as error:
                 scope.made = made
                 await scope.close(error, outer)
+            finally:
+                context._deadline = None  # middleware may recover from a timeout, and its own time does not count
             if len(scope.open) > outer:
                 scope.made = made  # middleware that asks later must not get a closed service
                 await scope.close(None, outer)
@@ -168,4 +173,4 @@ async def _through_middleware(context: Context, arguments: Mapping[str, Any], bo
         failure = raised or (None if recovered else failure)
     if failure is not None:
         raise failure
-    return call.result
+    return _drained(call.result) if plan.drains else call.result

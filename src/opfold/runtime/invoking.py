@@ -98,6 +98,8 @@ async def in_thread(program: Program, operation: Compiled, arguments: dict[str, 
     import contextvars
     from concurrent.futures import Future
 
+    from opfold.runtime.workers import inside
+
     host.loop = asyncio.get_running_loop()
     outcome: Future[Any] = Future()
     variables = contextvars.copy_context()
@@ -116,7 +118,7 @@ async def in_thread(program: Program, operation: Compiled, arguments: dict[str, 
     workers = program.shared.workers()
     if workers.is_serial(get_ident()):
         job()  # an operation calling another: waiting for its own thread would never end
-    else:
+    elif operation.parallel or (turn := inside.get()) is None or not turn.take(job):
         workers.submit(job, operation.id, operation.parallel)
     try:
         return await asyncio.wrap_future(outcome)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from opfold.runtime.errors import ABSENT
+from opfold.runtime.errors import ABSENT, Cancelled
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -58,8 +58,9 @@ class Kept:
     a thread.
     """
 
-    def __init__(self, generator: AsyncGenerator[Any, None]) -> None:
+    def __init__(self, generator: AsyncGenerator[Any, None], per_app: bool) -> None:
         self._generator = generator
+        self._per_app = per_app
 
     async def start(self) -> Any:
         import asyncio
@@ -84,11 +85,17 @@ class Kept:
             try:
                 error = await self._released
             except asyncio.CancelledError:  # the loop is shutting down
-                error = None
-            await finish_async(self._generator, error)
+                error = None if self._per_app else Cancelled()  # a call that has not ended must not commit
+            try:
+                await finish_async(self._generator, error)
+            except Cancelled:
+                if not self._released.cancelled():
+                    raise
         return value
 
     async def finish(self, error: BaseException | None) -> None:
         if not self._released.done():
             self._released.set_result(error)
         await self.task
+        if self._released.cancelled() and not self._per_app:
+            raise Cancelled

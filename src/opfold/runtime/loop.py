@@ -6,9 +6,14 @@ import asyncio
 import threading
 from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import Future, wait
+from contextlib import suppress
 from typing import Any
 
+from opfold.runtime.workers import Turn, inside
+
 _PATIENCE = 5.0  # seconds for cancelled tasks to clean up
+_STOPPED = "The event loop that this call depends on has stopped."
+_BLOCKS = "This would block the running event loop: await the method that ends in _async."
 
 
 def _in_a_loop() -> bool:
@@ -22,9 +27,10 @@ def _in_a_loop() -> bool:
 class Loop:
     """A command runs this loop on its own thread while it waits; a server gives it a thread for good."""
 
-    def __init__(self) -> None:
+    def __init__(self, callers_turn: Callable[[], Turn | None]) -> None:
         self.loop = asyncio.new_event_loop()
-        self._turn = threading.Lock()  # held by the thread that runs the loop
+        self._callers_turn = callers_turn
+        self._running = threading.Lock()  # held by the thread that runs the loop
         self._thread: threading.Thread | None = None
         self._starting = threading.Lock()
 
@@ -44,30 +50,43 @@ class Loop:
         return lambda: None if self.loop.is_closed() else self.soon(lambda: timers[0].cancel())
 
     def _run_for_good(self) -> None:
-        with self._turn:
-            self.loop.run_forever()
+        with self._running:
+            while True:
+                # asyncio lets `sys.exit` in any task out of the loop, though whoever awaits that task gets it too.
+                with suppress(SystemExit, KeyboardInterrupt):
+                    return self.loop.run_forever()
 
     def wait(self, steps: Awaitable[Any], loop: asyncio.AbstractEventLoop | None = None) -> Any:
         """Block until `steps` has run on this loop, or on a host's `loop`."""
-        if _in_a_loop():
-            getattr(steps, "close", lambda: None)()
-            raise RuntimeError("This would block the running event loop: await the method that ends in _async.")
         loop = loop or self.loop
+        if _in_a_loop() or loop.is_closed():
+            getattr(steps, "close", lambda: None)()
+            raise RuntimeError(_STOPPED if loop.is_closed() else _BLOCKS)
         outcome: Future[Any] = Future()
         tasks: list[asyncio.Task[None]] = []
+        turn = self._callers_turn()
 
         async def run() -> None:
+            if turn is not None:
+                inside.set(turn)
             try:
                 outcome.set_result(await steps)
             except BaseException as error:  # SystemExit too, which would otherwise end the loop
                 outcome.set_exception(error)
 
-        loop.call_soon_threadsafe(lambda: tasks.append(loop.create_task(run())))
+        schedule: Callable[..., object] = loop.call_soon_threadsafe
+        if turn is not None:
+            outcome.add_done_callback(lambda _: turn.take(lambda: None))
+            if loop is self.loop:
+                schedule = self.soon  # this thread stays free for the sync calls that `steps` makes
+        schedule(lambda: tasks.append(loop.create_task(run())))
         try:
-            self._until(outcome, loop)
-        except KeyboardInterrupt:
+            self._until(outcome, loop, turn)
+        except (KeyboardInterrupt, SystemExit):
             loop.call_soon_threadsafe(lambda: tasks[0].cancel())
-            self._until(outcome, loop)
+            while not outcome.done():
+                with suppress(SystemExit):
+                    self._until(outcome, loop, turn)
             raise
         return outcome.result()
 
@@ -78,16 +97,18 @@ class Loop:
         else:
             self.wait(clean_up, loop)
 
-    def _until(self, outcome: Future[Any], loop: asyncio.AbstractEventLoop) -> None:
+    def _until(self, outcome: Future[Any], loop: asyncio.AbstractEventLoop, turn: Turn | None) -> None:
         while not outcome.done():
-            if loop is self.loop and self._turn.acquire(blocking=False):
+            if loop is self.loop and turn is None and self._running.acquire(blocking=False):
                 try:
                     outcome.add_done_callback(lambda _: loop.call_soon_threadsafe(self._stop_unless_for_good))
                     loop.run_forever()
                 finally:
-                    self._turn.release()
+                    self._running.release()
             elif loop is not self.loop and not loop.is_running():
-                raise RuntimeError("The event loop that this call depends on has stopped.")
+                raise RuntimeError(_STOPPED)
+            elif turn is not None:
+                turn.run_one(0.05)
             else:
                 wait((outcome,), timeout=0.05)
 

@@ -16,7 +16,13 @@ INFINITY = float("inf")
 _EXACT = 2.0**53  # from here on, a float no longer says which integer was meant
 
 
+class Undecodable(str):
+    """A word of the command line that is not UTF-8. It can name a file, but it is not text."""
+
+
 def to_str(value: Any) -> str:
+    if type(value) is Undecodable:
+        raise expected("text in UTF-8", value)
     if isinstance(value, str):
         return str.__str__(value)
     raise expected("a string", value)

@@ -32,7 +32,9 @@ class Provider:
         per_app: bool = False,
     ) -> None:
         self.provides = provides
-        self.source = source  # the author's class or function: the service's identity
+        self.source = source  # the author's class or function
+        # An app that is included twice may have its needs met differently. A frozenset remembers its hash.
+        self.key: object = frozenset([(source, *(need.key for need in needs))]) if needs else source
         self.make = make
         self.needs = needs
         self.form = form  # "plain", "generator" or "manager"
@@ -47,7 +49,7 @@ class Provider:
 class Scope:
     """The services of one call. In a sync call no coroutine here suspends: it blocks instead."""
 
-    __slots__ = ("blocking", "host", "made", "open", "shared")
+    __slots__ = ("blocking", "host", "made", "making", "open", "shared")
 
     def __init__(self, shared: Shared, host: Host, blocking: bool) -> None:
         self.shared = shared
@@ -60,29 +62,40 @@ class Scope:
         return self.shared.loop().wait(steps, self.host.loop) if self.blocking else await steps
 
     def get_now(self, provider: Provider) -> Any:
-        if provider.waits and not self.blocking and provider.source not in self.made:
+        if provider.waits and not self.blocking and provider.key not in self.made:
             raise RuntimeError("This service is async: use `await context.service_async(...)`.")
         return drive(self.get(provider))
 
+    async def get_in_turn(self, provider: Provider) -> Any:
+        """`get`, for the tasks of one call, which must not each make a service of their own."""
+        if self.blocking or not provider.waits or provider.key in self.made:
+            return await self.get(provider)
+        if not hasattr(self, "making"):
+            import asyncio
+
+            self.making = asyncio.Lock()
+        async with self.making:
+            return await self.get(provider)
+
     async def get(self, provider: Provider) -> Any:
-        if provider.source in self.made:
-            return self.made[provider.source]
+        if provider.key in self.made:
+            return self.made[provider.key]
         store = self.shared.store
         for cls, replacement, own_store in self.shared.overrides:
             if provider.involves(cls):
                 # What is built on a replacement must not outlive it.
                 store = own_store
                 if provider.provides == cls:
-                    self.made[provider.source] = replacement
-        if provider.source not in self.made:
+                    self.made[provider.key] = replacement
+        if provider.key not in self.made:
             if provider.per_app:
-                value = store.made.get(provider.source, ABSENT)
+                value = store.made.get(provider.key, ABSENT)
                 if value is ABSENT:
                     value = await store.make(self, provider)
             else:
                 value = await self.start(provider, [await self.get(need) for need in provider.needs], self.open)
-            self.made[provider.source] = _provided(provider, value)
-        return self.made[provider.source]
+            self.made[provider.key] = _provided(provider, value)
+        return self.made[provider.key]
 
     async def start(self, provider: Provider, arguments: list[Any], opened: list[Any]) -> Any:
         """Call a provider and add its clean-up to `opened`. Gives ABSENT for a generator that did not yield."""
@@ -94,7 +107,7 @@ class Scope:
         if not provider.is_async:
             value = next(made, ABSENT)
         elif self.blocking or provider.per_app:
-            made = Kept(made)
+            made = Kept(made, provider.per_app)
             value = await self.wait(made.start())
         else:
             value = await start_async(made)
@@ -114,7 +127,11 @@ class Scope:
             else:
                 finish(opened, seen)
         except BaseException as raised:
-            return error if raised is seen or (isinstance(raised, Cancelled) and error is not None) else raised
+            inner = raised
+            # A task group in a service wraps the failure that passes through it.
+            while inner is not seen and isinstance(inner, BaseExceptionGroup) and len(inner.exceptions) == 1:
+                inner = inner.exceptions[0]
+            return error if error is not None and (inner is seen or isinstance(inner, Cancelled)) else raised
         return None
 
     async def close(self, error: BaseException | None, keep: int = 0) -> None:
@@ -142,18 +159,18 @@ class Store:
 
     async def make(self, scope: Scope, provider: Provider) -> Any:
         arguments = [await scope.get(need) for need in provider.needs]
-        lock = self._locks.setdefault(provider.source, allocate_lock())
+        lock = self._locks.setdefault(provider.key, allocate_lock())
         while not lock.acquire(scope.blocking or not provider.is_async):
             import asyncio
 
             await asyncio.sleep(0.005)
         try:
-            if provider.source not in self.made:
+            if provider.key not in self.made:
                 opened: list[Any] = []
-                self.made[provider.source] = _provided(provider, await scope.start(provider, arguments, opened))
+                self.made[provider.key] = _provided(provider, await scope.start(provider, arguments, opened))
                 for generator in opened:
                     self._remember(provider, generator, scope.blocking)
-            return self.made[provider.source]
+            return self.made[provider.key]
         finally:
             lock.release()
 
@@ -162,7 +179,7 @@ class Store:
         if type(generator) is Kept:
             loop = generator.task.get_loop()
             # A host's loop can end before the app does, and takes the service with it.
-            loop.call_soon_threadsafe(generator.task.add_done_callback, lambda _: self.made.pop(provider.source, None))
+            loop.call_soon_threadsafe(generator.task.add_done_callback, lambda _: self.made.pop(provider.key, None))
         elif not blocking:
             import asyncio
 

@@ -40,7 +40,7 @@ class Shared:
             from opfold.runtime.loop import Loop
 
             with self._lock:
-                self._loop = self._loop or Loop()
+                self._loop = self._loop or Loop(lambda: self._workers.turn() if self._workers else None)
             self.close_at_exit()
         return self._loop
 
@@ -50,6 +50,7 @@ class Shared:
 
             with self._lock:
                 self._workers = self._workers or Workers()
+            self.close_at_exit()
         return self._workers
 
     def notify(self, what: str, uri: str | None = None) -> None:
@@ -65,6 +66,8 @@ class Shared:
     def close(self) -> None:
         """Clean up app-scoped services and stop the threads. A later call starts them anew."""
         try:
+            if self._workers is not None:
+                self._workers.let_finish()  # their services are about to go, and their threads die with the process
             if self._store is not None:
                 self._store.close()
         finally:

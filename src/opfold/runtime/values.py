@@ -76,7 +76,7 @@ def to_path(value: Any) -> Any:
 
     # Path("") is the current folder, which an unset shell variable must not come to mean.
     if isinstance(value, pathlib.PurePath) or (isinstance(value, str) and value and "\0" not in value):
-        return pathlib.Path(value)
+        return pathlib.Path(str(value))
     raise expected("a path", value)
 
 

@@ -5,14 +5,16 @@ from __future__ import annotations
 import os
 import sys
 import threading
-from queue import SimpleQueue
-from time import monotonic
+from contextvars import ContextVar
+from queue import Empty, SimpleQueue
+from time import monotonic, sleep
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
 POOL_SIZE = min(32, (os.cpu_count() or 1) + 8)
+_TO_END = 1.0  # seconds for abandoned calls to notice, and roll back
 
 
 class Queueing:
@@ -29,6 +31,40 @@ class Queueing:
                 file=sys.stderr,
                 flush=True,
             )
+
+
+class Turn:
+    """A sync call's hold on the serial thread, which runs the sync calls made by the async code that it waits for."""
+
+    def __init__(self) -> None:
+        self.jobs: SimpleQueue[Callable[[], object]] = SimpleQueue()
+        self._lock = threading.Lock()
+        self._is_over = False
+
+    def take(self, job: Callable[[], object]) -> bool:
+        with self._lock:
+            if not self._is_over:
+                self.jobs.put(job)
+            return not self._is_over
+
+    def run_one(self, seconds: float) -> None:
+        try:
+            job = self.jobs.get(timeout=seconds)
+        except Empty:
+            return
+        job()
+
+    def end(self) -> None:
+        while True:
+            with self._lock:
+                self._is_over = self.jobs.empty()
+            if self._is_over:
+                return
+            self.run_one(0)
+
+
+inside: ContextVar[Turn | None] = ContextVar("inside", default=None)
+"""The turn that waits for the running code."""
 
 
 class _Pool:
@@ -59,6 +95,11 @@ class _Pool:
             del job  # an idle thread must not keep the last call's arguments alive
             self._unfinished.pop()
 
+    @property
+    def is_busy(self) -> bool:
+        """With a job other than the caller's own."""
+        return len(self._unfinished) > (threading.current_thread() in self.threads)
+
     def stop(self) -> None:
         for _ in self.threads:
             self._jobs.put(None)
@@ -69,6 +110,7 @@ class Workers:
         self._serial = _Pool("opfold-sync", 1)
         self._parallel = _Pool("opfold-parallel", POOL_SIZE)
         self.queueing = Queueing()
+        self._turn: Turn | None = None
 
     def submit(self, job: Callable[[], object], operation_id: str, parallel: bool) -> None:
         """Run a job, which reports its own outcome."""
@@ -80,9 +122,21 @@ class Workers:
         def in_turn() -> None:
             if monotonic() - queued > 1:
                 self.queueing.waited(operation_id)
-            job()
+            try:
+                job()
+            finally:
+                if self._turn is not None:
+                    self._turn.end()
+                    self._turn = None
 
         self._serial.submit(in_turn)
+
+    def turn(self) -> Turn | None:
+        """The caller's, if it is on the serial thread."""
+        if not self.is_serial(threading.get_ident()):
+            return None
+        self._turn = self._turn or Turn()
+        return self._turn
 
     def is_serial(self, thread: int) -> bool:
         return any(worker.ident == thread for worker in self._serial.threads)
@@ -104,6 +158,11 @@ class Workers:
 
         self._serial.submit(report)
         outcome.result(timeout=10)
+
+    def let_finish(self) -> None:
+        deadline = monotonic() + _TO_END
+        while (self._serial.is_busy or self._parallel.is_busy) and monotonic() < deadline:
+            sleep(0.002)
 
     def stop(self) -> None:
         self._serial.stop()

@@ -3,9 +3,11 @@
 import sys
 
 from opfold import App, OperationError, UsageError
+from opfold.runtime.scalars import Undecodable
 from opfold.tool.targets import Finding, load
 
 app = App("opfold")
+app.converter(Undecodable, parse=Undecodable)  # for words that are passed on, text or not
 
 
 @app.operation
@@ -65,7 +67,7 @@ def generate(app: str, *, out: str, check: bool = False) -> str:
 
 
 @app.operation
-def run(app: str, *arguments: str) -> None:
+def run(app: str, *arguments: Undecodable) -> None:
     """Run an app, keeping what its imports print out of an MCP server's output.
 
     Args:
@@ -74,6 +76,7 @@ def run(app: str, *arguments: str) -> None:
     """
     from opfold.loader.quietly import load_app
 
+    words = list(map(str, arguments))
     with Finding(app) as target:
-        loaded = load_app(target, arguments)
-    loaded.run(list(arguments))
+        loaded = load_app(target, words)
+    loaded.run(words)
