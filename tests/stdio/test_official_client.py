@@ -5,6 +5,7 @@ import asyncio
 import pytest
 from support import environment
 
+pytest.importorskip("mcp_types")  # without the SDK, "mcp" would be the folder tests/mcp
 mcp = pytest.importorskip("mcp")
 
 

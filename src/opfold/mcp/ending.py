@@ -5,7 +5,7 @@ from __future__ import annotations
 import _signal as signal  # type: ignore[import-not-found]  # `signal` builds three enums at import
 import os
 import sys
-from _thread import get_ident, interrupt_main, start_new_thread
+from _thread import get_ident, start_new_thread
 from time import monotonic, sleep
 
 from opfold.mcp.calls import log
@@ -95,7 +95,7 @@ class Ending:
         if not self._finishing and self._handlers:
             self._insisting = True
             if sys.platform == "win32":
-                interrupt_main()
+                signal.raise_signal(signal.SIGINT)  # unlike interrupt_main, this ends a time.sleep
             else:
                 signal.pthread_kill(self._main, signal.SIGINT)
         sleep(_TO_CLEAN_UP)

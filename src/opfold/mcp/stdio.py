@@ -17,7 +17,7 @@ from opfold.mcp.calls import log
 from opfold.mcp.ending import Ending, Stop
 from opfold.mcp.framing import Framer
 from opfold.mcp.peer import Peer, Session
-from opfold.runtime.streams import is_broken, protect
+from opfold.runtime.streams import interruptible_read, is_broken, protect
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -39,6 +39,7 @@ class Stdio(Peer):
         self._shared = program.shared
         self._source = source
         self._sink = sink
+        self._read_chunk = interruptible_read()
         self._verbose = settings.verbose
         self._max_calls = settings.max_calls
         self._framer = Framer(settings.max_bytes, self._refuse_long)
@@ -108,7 +109,7 @@ class Stdio(Peer):
                 sleep(0.002)
                 return
             try:
-                chunk = os.read(self._source, _CHUNK)
+                chunk = self._read_chunk(self._source, _CHUNK)
             except OSError:
                 chunk = b""
             self._framer.feed(chunk)

@@ -5,6 +5,10 @@ from __future__ import annotations
 import os
 import sys
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 _private: list[int] = []
 
 
@@ -37,6 +41,36 @@ def release() -> None:
         os.dup2(descriptor, number)
         os.close(descriptor)
     _private.clear()
+
+
+def interruptible_read() -> Callable[[int, int], bytes]:
+    """An `os.read` during which signal handlers run. Windows holds them back, so there another thread reads."""
+    if sys.platform != "win32":
+        return os.read
+    from _queue import Empty, SimpleQueue
+    from _thread import start_new_thread
+
+    wanted: SimpleQueue[tuple[int, int]] = SimpleQueue()
+    chunks: SimpleQueue[bytes] = SimpleQueue()
+
+    def fetch() -> None:
+        try:
+            while chunk := os.read(*wanted.get()):
+                chunks.put(chunk)
+        except OSError:
+            pass
+        chunks.put(b"")
+
+    def read(descriptor: int, size: int) -> bytes:
+        wanted.put((descriptor, size))
+        while True:
+            try:
+                return chunks.get(timeout=0.1)
+            except Empty:
+                pass
+
+    start_new_thread(fetch, ())
+    return read
 
 
 def is_broken(descriptor: int, until_readable: int | None = None) -> bool:
