@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import sys
 
+from opfold.shipping.libraries import keep_private
+
 TRIAL = "__trial"
 _OWNED = "_OPFOLD_UNPACKED"
 
@@ -12,7 +14,7 @@ _OWNED = "_OPFOLD_UNPACKED"
 def start(package: str, default: list[str], one_file: bool) -> int:
     """Run the written `package`, with the arguments `default` if it was given none."""
     home: str = sys._MEIPASS  # type: ignore[attr-defined]
-    _keep_libraries_private(home)
+    keep_private(home)
     # A worker that an operation starts from this same executable can share its folder, and has no outer process.
     if one_file and os.environ.get(_OWNED) != home:
         from opfold.shipping.outer import follow
@@ -29,20 +31,3 @@ def start(package: str, default: list[str], one_file: bool) -> int:
     sys.argv[1:] = sys.argv[1:] or default
     code: int = sys.modules[package].main()
     return code
-
-
-def _keep_libraries_private(home: str) -> None:
-    """PyInstaller puts our libraries first in a search path that every child process would inherit."""
-    if sys.platform == "win32":
-        import ctypes
-
-        os.add_dll_directory(home)  # which is not inherited
-        ctypes.windll.kernel32.SetDllDirectoryW(None)
-    elif sys.platform != "darwin":
-        # This process keeps its path, which the loader read when it started.
-        original = os.environ.pop("LD_LIBRARY_PATH_ORIG", None)
-        if original is None:
-            os.environ.pop("LD_LIBRARY_PATH", None)
-        else:
-            os.environ["LD_LIBRARY_PATH"] = original
-        os.environ["PYINSTALLER_RESET_ENVIRONMENT"] = "1"  # so a child that is this executable sets its own

@@ -9,7 +9,7 @@ import _signal as signal  # type: ignore[import-not-found]  # `signal` builds th
 import atexit
 import os
 import sys
-from _thread import get_ident, interrupt_main, start_new_thread
+from _thread import get_ident, start_new_thread
 from time import sleep
 
 _TO_CLEAN_UP = 4.5  # seconds; just less than a server gives itself, or the unpacked files would be left
@@ -57,7 +57,7 @@ def follow(unpacked: str) -> None:
         while not outer.is_gone():
             sleep(0.2)
         if sys.platform == "win32":
-            interrupt_main()
+            signal.raise_signal(signal.SIGINT)  # unlike interrupt_main, this ends a time.sleep
         else:
             signal.pthread_kill(main, signal.SIGINT)
         sleep(_TO_CLEAN_UP)
@@ -65,4 +65,6 @@ def follow(unpacked: str) -> None:
         os._exit(130)
 
     atexit.register(clear_up)
+    if outer.is_gone():
+        sys.exit(130)
     start_new_thread(watch, ())

@@ -4,7 +4,7 @@ import json
 import os
 import subprocess
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, TemporaryFile
 
 from opfold.runtime import Program
 from opfold.runtime.errors import OperationError
@@ -36,12 +36,14 @@ def try_out(executable: Path, program: Program, serve: list[str]) -> None:
 
 def _run(executable: Path, arguments: list[str], stdin: str, purpose: str) -> bytes:
     environment = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
-    with TemporaryDirectory(ignore_cleanup_errors=True) as empty:
+    # Files, since a pipe would keep us waiting for any process that the app leaves running.
+    with TemporaryDirectory(ignore_cleanup_errors=True) as empty, TemporaryFile() as out, TemporaryFile() as err:
         try:
             done = subprocess.run(
                 [executable, *arguments],
                 input=stdin.encode(),
-                capture_output=True,
+                stdout=out,
+                stderr=err,
                 cwd=empty,
                 env=environment,
                 timeout=_PATIENCE,
@@ -51,8 +53,10 @@ def _run(executable: Path, arguments: list[str], stdin: str, purpose: str) -> by
         except OSError as error:
             hint = "A virus scanner may have stopped it, or its folder may not allow programs."
             raise OperationError(f"The executable does not start: {error.strerror}.", hint) from None
-    if done.returncode:
-        said = "\n".join(done.stderr.decode(errors="replace").splitlines()[-15:])
-        hint = "Add a missing module with --hidden-import, and a missing file with --data."
-        raise OperationError(f"The executable failed to {purpose}, with exit code {done.returncode}:\n{said}", hint)
-    return done.stdout
+        out.seek(0)
+        err.seek(0)
+        if done.returncode:
+            said = "\n".join(err.read().decode(errors="replace").splitlines()[-15:])
+            hint = "Add a missing module with --hidden-import, and a missing file with --data."
+            raise OperationError(f"The executable failed to {purpose}, with exit code {done.returncode}:\n{said}", hint)
+        return out.read()

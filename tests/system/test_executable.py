@@ -1,0 +1,295 @@
+"""Real executables on Linux, built with PyInstaller."""
+
+import json
+import os
+import pty
+import re
+import shutil
+import socket
+import subprocess
+import sys
+import urllib.request
+import zipfile
+from pathlib import Path
+
+import pytest
+from shipping.kit import (
+    CACHE,
+    JAPANESE,
+    SAMPLE_OPTIONS,
+    eventually,
+    lacking,
+    need,
+    node,
+    official_session,
+    sample_in,
+    succeed,
+)
+from support import PATIENCE, ROOT, StdioServer, environment, modern, opfold, run, tool_call
+
+from opfold.mcp.protocol import MODERN
+from opfold.testing import CommandResult
+
+pytestmark = [pytest.mark.skipif(sys.platform != "linux", reason="uses chroot and /proc"), pytest.mark.timeout(900)]
+
+
+def build(*options, cwd):
+    return succeed(sys.executable, "-m", "opfold", "build", *options, cwd=cwd)
+
+
+def packed(executable):
+    """The top-level names of the modules inside."""
+    listing = succeed(sys.executable, "-m", "PyInstaller.utils.cliutils.archive_viewer", "-r", "-b", executable)
+    return {re.split(r"[./]", line.strip())[0] for line in listing.splitlines()}
+
+
+def is_running(process):
+    try:
+        return Path(f"/proc/{process}/stat").read_text().rpartition(") ")[2][0] != "Z"
+    except OSError:
+        return False
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("demo")
+    shutil.copy(ROOT / "examples" / "demo.py", folder)
+    assert re.fullmatch(r"dist/demo \(\d+\.\d MB\)\n", build("demo:app", cwd=folder))
+    assert {path.name for path in folder.iterdir()} - {"__pycache__"} == {"demo.py", "dist"}
+    assert os.listdir(folder / "dist") == ["demo"]
+    return folder / "dist" / "demo"
+
+
+@pytest.fixture(scope="module")
+def parcel(tmp_path_factory):
+    source = sample_in(tmp_path_factory.mktemp("parcel"))
+    build(*SAMPLE_OPTIONS, "--serve", "--mcpb", "--out", "../出力 folder", cwd=source)
+    shutil.rmtree(source)
+    return source.parent / "出力 folder" / "parcel"
+
+
+def test_the_demo_is_small_and_carries_nothing_that_is_merely_installed(demo):
+    assert demo.stat().st_size < 15e6
+    inside = packed(demo)
+    assert {"demo", "opfold", "msgspec", "rich"} <= inside
+    unwanted = {"pydantic", "pandas", "attr", "setuptools", "pkg_resources", "pygments", "pytest", "hatchling"}
+    assert inside & (unwanted | {"uvicorn", "uvloop", "httptools", "jwt", "cryptography", "PyInstaller"}) == set()
+
+
+def test_it_runs_in_a_root_with_no_python(demo, tmp_path):
+    (tmp_path / "tmp").mkdir()
+    (tmp_path / "dev").mkdir()
+    (tmp_path / "dev" / "null").touch()
+    shutil.copy(demo, tmp_path)
+    libraries = [Path(path) for path in re.findall(r"(/\S+) \(0x", succeed("ldd", demo))]
+    libc = next(path for path in libraries if path.name == "libc.so.6")
+    for library in (*libraries, *(libc.with_name(name) for name in ("libm.so.6", "libutil.so.1", "librt.so.1"))):
+        (tmp_path / library.parent.relative_to("/")).mkdir(parents=True, exist_ok=True)
+        shutil.copy(library, tmp_path / library.relative_to("/"))
+    inside = [need("unshare"), "--map-root-user"] * (os.geteuid() != 0) + [need("chroot"), str(tmp_path), "/demo"]
+    if run(*inside[:-2], "/", "true").code:
+        lacking("chroot is not allowed here")
+
+    assert run(*inside, "math", "add", "1", "2", env={"TMPDIR": "/tmp"}).stdout == "3\n"
+    with StdioServer([*inside, "mcp", "serve"], env={"TMPDIR": "/tmp"}) as server:
+        assert "東京: mild" in server.call("weather_preview", {"city": "東京"})["content"][0]["text"]
+        assert server.finish() == (0, [])
+    assert os.listdir(tmp_path / "tmp") == []
+
+
+def test_without_the_http_stack_it_says_how_to_get_it(demo):
+    result = run(demo, "mcp", "serve", "--http")
+    assert result.code == 3
+    assert "opfold build --http" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        ("--version", "1.2.3"),
+        ("--help", "荷物を送る。"),
+        ("echo --help", "文字をそのまま返す。"),
+        ("rows", "東京"),
+        ("greeting", "こんにちは"),
+        ("modules", "late\ninside\noutside\n"),
+        ("extra double 21", "42\n"),
+        ("weigh", "128\n"),
+        ("closure", "enclosed\n"),
+        ("pool", "a\nb\n"),
+        ("completion bash", "complete "),
+    ],
+)
+def test_commands(parcel, command, expected):
+    result = run(parcel, *command.split())
+    assert (result.code, result.stderr) == (0, "")
+    assert expected in result.stdout
+
+
+def test_a_progress_bar_shows_on_a_terminal(parcel):
+    ours, theirs = pty.openpty()
+    with open(ours, "rb", buffering=0) as screen, open(theirs, "wb") as terminal:
+        env = environment(TERM="xterm")
+        subprocess.run([parcel, "rows"], stdout=subprocess.PIPE, stderr=terminal, env=env, check=True, timeout=PATIENCE)
+        terminal.write(b"\n")
+        terminal.flush()
+        assert b"half way" in screen.read(1 << 16)
+
+
+def test_with_no_arguments_it_serves_the_official_client(parcel):
+    session = official_session([parcel], [("echo", {"text": JAPANESE}), ("ask", {}), ("extra_double", {"x": 2})])
+    assert session["tools"]["echo"]["description"] == "文字をそのまま返す。"
+    assert (session["texts"], session["errors"]) == ([JAPANESE, "京都", "4"], [])
+
+
+@pytest.mark.parametrize(("client", "file"), [("cursor", ".cursor/mcp.json"), ("codex", ".codex/config.toml")])
+def test_it_registers_itself(parcel, tmp_path, monkeypatch, client, file):
+    monkeypatch.delenv("CODEX_HOME", raising=False)
+    result = run("./parcel", "mcp", "install", client, cwd=parcel.parent, env={"HOME": str(tmp_path)})
+    assert "PARCEL_TOKEN" in result.stderr
+    assert json.dumps(str(parcel), ensure_ascii=False) in (tmp_path / file).read_text("utf-8")
+
+
+@pytest.mark.parametrize("path", [None, "/somewhere/lib"])
+def test_children_get_the_users_library_path(parcel, monkeypatch, path):
+    monkeypatch.setenv("LD_LIBRARY_PATH", path) if path else monkeypatch.delenv("LD_LIBRARY_PATH", raising=False)
+    assert run(parcel, "child", "--", "sh", "-c", "echo ${LD_LIBRARY_PATH-None}").stdout == f"{path}\n"
+
+
+def test_it_can_start_itself(parcel):
+    assert run(parcel, "child", parcel, "weigh").stdout == "128\n"
+
+
+@pytest.mark.parametrize("ending", ["close", "terminate", "kill", "kill in a call that will not stop"])
+def test_it_leaves_no_process_and_no_folder(parcel, tmp_path, ending):
+    with StdioServer([parcel], env={"TMPDIR": str(tmp_path)}) as server:
+        where = server.call("where")["structuredContent"]
+        assert int(where["outer"]) == server.process.pid
+        assert os.listdir(tmp_path) == [Path(where["unpacked"]).name]
+        if "call" in ending:
+            server.send(tool_call("linger"))
+            server.wait_for_log("lingering")
+        if ending == "close":
+            assert server.finish() == (0, [])
+        else:
+            getattr(server.process, ending.split()[0])()  # and standard input stays open
+        eventually(lambda: not is_running(where["process"]) and server.process.poll() is not None)
+        assert os.listdir(tmp_path) == []
+        assert "call" in ending or "door closed" in server.log()
+
+
+def test_killing_it_while_it_starts_leaves_no_server(parcel, tmp_path):
+    with StdioServer([parcel], handshake=False, env={"TMPDIR": str(tmp_path)}) as server:
+        children = Path(f"/proc/{server.process.pid}/task/{server.process.pid}/children")
+        if not children.exists():
+            pytest.skip("this kernel does not list children")
+        while not (inner := children.read_text().strip()):
+            assert server.process.poll() is None
+        while b"_MEI" not in Path(f"/proc/{inner}/maps").read_bytes():  # until Python is being loaded
+            assert server.process.poll() is None
+        server.process.kill()
+        eventually(lambda: not is_running(inner))
+        assert os.listdir(tmp_path) == []
+
+
+def test_the_official_package_accepts_the_bundle_and_its_settings_arrive(parcel, tmp_path):
+    installed = node("bundle.mjs", parcel.with_suffix(".mcpb"), tmp_path / "installed", '{"PARCEL_TOKEN": "abc"}')
+    token = installed["manifest"]["user_config"]["PARCEL_TOKEN"]
+    assert (token["required"], token["sensitive"], token["description"]) == (True, True, "The carrier's token.")
+    config = installed["config"]
+    with StdioServer([config["command"], *config["args"]], env=config["env"]) as server:
+        assert server.call("settings")["content"][0]["text"] == "abc home"
+
+
+LIBRARIES = """
+import pydantic
+from opfold import App, Context
+
+app = App("my shop")
+
+class Order(pydantic.BaseModel):
+    count: int = pydantic.Field(gt=0)
+
+@app.operation
+def order(order: Order) -> int:
+    return order.count
+
+@app.operation
+def again(count: int) -> int:
+    return app.invoke("order", {"order": {"count": count}})
+
+@app.operation
+def lexer() -> str:
+    from rich.syntax import Syntax
+
+    return Syntax("1", "python").lexer.name
+"""
+
+
+def test_a_folder_with_http_and_the_apps_own_libraries(tmp_path):
+    (tmp_path / "shop.py").write_text(LIBRARIES)
+    (tmp_path / "dist").mkdir()
+    (tmp_path / "dist" / "my-shop").write_text("an earlier build")
+    build("shop.py", "--folder", "--http", "--mcpb", cwd=tmp_path)
+    shop = tmp_path / "dist" / "my-shop" / "my-shop"
+    assert run(shop, "order", '{"count": 2}').stdout == run(shop, "again", "2").stdout == "2\n"
+    assert run(shop, "order", '{"count": 0}').code == 2
+    assert run(shop, "lexer").stdout == "Python\n"
+    config = node("bundle.mjs", tmp_path / "dist" / "my-shop.mcpb", tmp_path / "installed", "{}")["config"]
+    assert run(config["command"], "again", "3").stdout == "3\n"
+
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    with StdioServer([shop, "mcp", "serve", "--http", "--port", str(port)], handshake=False) as server:
+        server.wait_for_log(str(port))
+        headers = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
+        body = json.dumps(modern(tool_call("again", {"count": 7}))).encode()
+        headers |= {"MCP-Protocol-Version": MODERN, "Mcp-Method": "tools/call", "Mcp-Name": "again"}
+        request = urllib.request.Request(f"http://127.0.0.1:{port}/mcp", body, headers)
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=PATIENCE) as response:
+            assert '"text":"7"' in response.read().decode()
+
+
+def test_a_build_that_fails_its_trial_keeps_the_earlier_one(tmp_path):
+    source = "import pathlib, opfold\napp = opfold.App('lost')\npathlib.Path(__file__).with_name('a.txt').read_text()\n"
+    (tmp_path / "lost.py").write_text(source)
+    (tmp_path / "a.txt").touch()
+    (tmp_path / "dist").mkdir()
+    (tmp_path / "dist" / "lost").write_text("an earlier build")
+    with pytest.raises(AssertionError, match=r"(?s)failed to load the app.*a\.txt.*--data"):
+        build("lost:app", cwd=tmp_path)
+    assert [path.read_text() for path in (tmp_path / "dist").iterdir()] == ["an earlier build"]
+
+
+@pytest.fixture(scope="module")
+def new_project(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("new") / "my 作業" / "post-office"
+    assert opfold("new", folder).code == 0
+    return folder
+
+
+def test_a_new_project_goes_from_nothing_to_an_executable(new_project, tmp_path):
+    output = succeed(new_project / "build.sh", cwd=tmp_path)
+    assert "4 passed" in output
+    for program in ("dist/post-office", ".venv-build/bin/post-office"):
+        result = run(new_project / program, "greet", "世界")
+        assert (result.stdout, result.stderr) == ("Hello, 世界!\n", "")
+    with zipfile.ZipFile(new_project / "dist" / "post-office.mcpb") as bundle:
+        assert bundle.namelist() == ["server/post-office", "manifest.json"]
+
+
+def test_a_new_project_installs_as_editable(new_project):
+    succeed(sys.executable, "-m", "uv", "venv", "--python", sys.executable, ".venv", cwd=new_project)
+    succeed(sys.executable, "-m", "uv", "pip", "install", "--python", ".venv/bin/python", "-e", ".", cwd=new_project)
+    command = [new_project / ".venv" / "bin" / "post-office", "greet", "Ada"]
+    assert run(*command) == CommandResult(0, "Hello, Ada!\n", "")
+    source = new_project / "src" / "post_office" / "operations.py"
+    source.write_text(source.read_text().replace("Hello", "Welcome"))
+    result = run(*command)
+    assert (result.stdout, "out of date" in result.stderr) == ("Welcome, Ada!\n", True)
+
+
+def test_a_new_projects_workflow_passes_actionlint(new_project):
+    actionlint = shutil.which("actionlint") or CACHE / "actionlint" / "bin" / "actionlint"
+    if not os.path.exists(actionlint):
+        succeed(need("micromamba"), "create", "-y", "-p", CACHE / "actionlint", "-c", "conda-forge", "actionlint")
+    assert succeed(actionlint, new_project / ".github" / "workflows" / "build.yml") == ""
