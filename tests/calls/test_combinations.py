@@ -2,8 +2,10 @@
 
 import pytest
 
+from opfold import UsageError
+
 SOURCE = """
-    import asyncio, time
+    import asyncio, sys, time
     from collections.abc import Iterable, Iterator
     from dataclasses import dataclass
     from typing import Generic, Literal, TypeVar
@@ -82,6 +84,16 @@ SOURCE = """
         return node
 
     @app.operation
+    def chatty() -> int:
+        sys.stdout.buffer.write(sys.stdin.buffer.read())
+        return 1
+
+    @app.operation
+    def loud() -> str:
+        print("working")
+        return "a\\u2028b"
+
+    @app.operation
     def keyed() -> dict[int, int]:
         return {10**5000: 1}
 """
@@ -121,3 +133,31 @@ def test_a_generic_record_may_mention_itself_with_a_container(tool):
 
 def test_a_key_past_pythons_digit_limit(tool):
     assert tool.agree("keyed").value == {"1" + "0" * 5000: 1}
+
+
+def test_the_test_helpers_take_operations_that_use_the_streams(tool):
+    assert tool.run("chatty", stdin="東\r\n").stdout == "東\r\n1\n"
+    assert tool.agree("loud").value == "a\u2028b"
+
+
+def test_invoke_reaches_no_built_in_command(tool):
+    with pytest.raises(UsageError, match="There is no operation"):
+        tool.app.invoke("opfold:completion", {"shell": "bash"})
+
+
+def test_a_resolver_may_be_async(project):
+    tool = project("""
+        from opfold import App, Inject
+
+        async def resolve(cls):
+            return cls()
+
+        app = App("tool", resolver=resolve)
+
+        class Clock: ...
+
+        @app.operation
+        def name(clock: Inject[Clock]) -> str:
+            return type(clock).__name__
+    """)
+    assert tool.agree("name").value == "Clock"

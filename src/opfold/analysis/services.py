@@ -93,9 +93,10 @@ class Wiring:
                 cause = f"no service provides {name_of(wanted)}{hint}" + (f", needed as {path}" if self._chain else "")
                 fix = "Register one with @app.service, or give the app a resolver."
                 raise self._unreadable[0] if self._unreadable else Mistake("missing-service", cause, fix)
-            service = Service(
-                reference(wanted, "service"), Record("resolver", (), make=reference(resolver)), "resolver"
-            )
+            from inspect import iscoroutinefunction
+
+            signature = Record("resolver", (), make=reference(resolver))
+            service = Service(reference(wanted, "service"), signature, "resolver", iscoroutinefunction(resolver))
         else:
             *others, definition = self._providers[wanted]
             self._chain.append(wanted)

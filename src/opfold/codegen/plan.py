@@ -24,6 +24,7 @@ def provider(types: Converters, service: Service, made: dict[Service, str]) -> s
         provides = unit.refer(service.provides) if service.provides else "None"
         if service.form == "resolver":
             arguments = f"{provides}, ({source}, {provides}), lambda: {source}({provides})"
+            arguments += options(is_async=service.is_async)
         else:
             names = local_names(signature.fields)
             taken = [names[field] for field in signature.fields if field.source != "env"]

@@ -45,6 +45,8 @@ class PythonHost(Host):
 
 
 def _prepare(program: Program, id: str, arguments: Mapping[str, Any] | None) -> tuple[Compiled, dict[str, Any]]:
+    if ":" in id:  # built-in commands, prompts and resources: a host may pass on an id that a model chose
+        raise UsageError(f"There is no operation {id!r}.")
     try:
         operation = program.compiled(id)
     except KeyError as error:

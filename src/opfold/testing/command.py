@@ -32,17 +32,32 @@ class CommandResult:
     @property
     def json(self) -> Any:
         """What `--json` printed: the result, or after a failure the error."""
-        return json.loads(self.stdout if self.code == 0 else self.stderr.splitlines()[-1])
+        return json.loads(self.stdout if self.code == 0 else last_line(self.stderr))
+
+
+def last_line(text: str) -> str:
+    """What `--json` printed, without what the operation printed before it."""
+    return text.removesuffix("\n").rpartition("\n")[2]
+
+
+def _stream(text: str = "") -> io.TextIOWrapper:
+    """With a `buffer`, as the real ones have."""
+    return io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", "backslashreplace", newline="\n", write_through=True)
+
+
+def _text(stream: io.TextIOWrapper) -> str:
+    stream.seek(0)
+    return stream.read()
 
 
 def run_command(app: Subject, *argv: str, stdin: str = "", env: Mapping[str, str] | None = None) -> CommandResult:
     """Run one command as `app.main` does. `env` is added to the environment while it runs."""
-    out, err = io.StringIO(), io.StringIO()
+    out, err = _stream(), _stream()
     with (
         redirect_stdout(out),
         redirect_stderr(err),
-        mock.patch("sys.stdin", io.StringIO(stdin)),
+        mock.patch("sys.stdin", _stream(stdin)),
         mock.patch.dict(os.environ, env or {}),
     ):
         code = CommandLine(program_of(app)).main(list(argv))
-    return CommandResult(code, out.getvalue(), err.getvalue())
+    return CommandResult(code, _text(out), _text(err))

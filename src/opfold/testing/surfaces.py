@@ -11,7 +11,7 @@ from opfold.mcp.protocol import HANDSHAKE, MODERN
 from opfold.runtime.jsontext import dumps
 from opfold.runtime.results import tool_result
 from opfold.testing.client import Client
-from opfold.testing.command import Subject, program_of, run_command
+from opfold.testing.command import Subject, last_line, program_of, run_command
 from opfold.testing.flags import as_flags
 
 
@@ -72,7 +72,7 @@ def assert_surfaces_agree(app: Subject, id: str, arguments: Mapping[str, Any] | 
             ran = run_command(app, *start, *rest, stdin=given)
             compare(
                 f"the command with {rest}",
-                f"exit {ran.code}" if ran.code else _canonical(ran.json),
+                f"exit {ran.code}" if ran.code else _canonical(json.loads(last_line(ran.stdout))),
                 as_json,
                 ran.stderr,
             )
