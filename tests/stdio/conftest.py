@@ -56,6 +56,16 @@ SOURCE = '''
         return repr(sys.stdin.read())
 
     @app.operation
+    def fork_and_end() -> int:
+        ready, say = os.pipe()
+        if (child := os.fork()) == 0:
+            os.write(say, b"!")
+            time.sleep(1000)
+        os.read(ready, 1)
+        os.kill(child, 15)
+        return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+
+    @app.operation
     def leave() -> None:
         sys.exit(2)
 

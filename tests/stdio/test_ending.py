@@ -48,6 +48,12 @@ def test_a_signal_cleans_up(tool, name, arguments, number, code):
 
 
 @posix
+def test_a_forked_child_does_not_inherit_the_servers_handlers(tool):
+    with tool.serve() as server:
+        assert server.call("fork_and_end")["structuredContent"] == {"result": -signal.SIGTERM}
+
+
+@posix
 def test_a_signal_ends_an_idle_server(tool):
     with tool.serve() as server:
         server.process.send_signal(signal.SIGINT)

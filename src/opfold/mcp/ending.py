@@ -50,6 +50,13 @@ class Ending:
                     self._handlers[number] = signal.signal(number, self._signalled)
                 except ValueError:  # a host runs us off its main thread, and keeps its signals
                     return
+        if sys.platform != "win32":
+            os.register_at_fork(after_in_child=self._release_signals)  # `multiprocessing` ends workers with SIGTERM
+
+    def _release_signals(self) -> None:
+        while self._handlers:
+            number, handler = self._handlers.popitem()
+            signal.signal(number, signal.SIG_DFL if handler is None else handler)
 
     def _signalled(self, number: int, _: object) -> None:
         if not self.stopping:
@@ -122,7 +129,6 @@ class Ending:
                 sleep(0.005)
             close_services()
         finally:
-            for number, handler in self._handlers.items():
-                signal.signal(number, signal.SIG_DFL if handler is None else handler)
+            self._release_signals()
             self._finished = True
         return self._code

@@ -50,6 +50,7 @@ class Stdio(Peer):
         self._asleep = False
         self._wanted = False  # the main thread is waiting for its turn
         self._shifts = 0  # how often the main thread has started on the queue
+        self._next_pause = 0.0
         self._tasks: set[Any] = set()
         self._ended = False
         self.ending = Ending(self.session, settings.grace, sink)
@@ -76,8 +77,8 @@ class Stdio(Peer):
                     ending.in_call = True
                     while queue:
                         call = queue.popleft()
-                        if call.queued and monotonic() - call.queued > 1:
-                            self._shared.workers().queueing.waited(call.operation.id)
+                        if call.queued and monotonic() > self._next_pause:
+                            self._pause(call)
                         call.run()
                         del call  # an idle server must not hold the last arguments
                     ending.in_call = False
@@ -89,6 +90,13 @@ class Stdio(Peer):
             pass
         self._shared.listeners.remove(self._changed)
         return ending.finish(queue, self._shared.close)
+
+    def _pause(self, call: Call) -> None:
+        """Now and then in a long queue. A thread that drops the GIL only to write can starve the watcher of it."""
+        sleep(0.0001)
+        self._next_pause = monotonic() + _TICK / 2
+        if monotonic() - call.queued > 1:
+            self._shared.workers().queueing.waited(call.operation.id)
 
     def _wait_for_turn(self) -> bool:
         """False if there is work to do instead."""
