@@ -2,8 +2,10 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -39,6 +41,12 @@ def eventually(condition):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.05)
+
+
+def packed(executable):
+    """The top-level names of the modules inside."""
+    listing = succeed(sys.executable, "-m", "PyInstaller.utils.cliutils.archive_viewer", "-r", "-b", executable)
+    return {re.split(r"[./]", line.strip())[0] for line in listing.splitlines()}
 
 
 def sample_in(folder):

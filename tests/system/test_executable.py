@@ -22,6 +22,7 @@ from shipping.kit import (
     need,
     node,
     official_session,
+    packed,
     sample_in,
     succeed,
 )
@@ -35,12 +36,6 @@ pytestmark = [pytest.mark.skipif(sys.platform != "linux", reason="uses chroot an
 
 def build(*options, cwd):
     return succeed(sys.executable, "-m", "opfold", "build", *options, cwd=cwd)
-
-
-def packed(executable):
-    """The top-level names of the modules inside."""
-    listing = succeed(sys.executable, "-m", "PyInstaller.utils.cliutils.archive_viewer", "-r", "-b", executable)
-    return {re.split(r"[./]", line.strip())[0] for line in listing.splitlines()}
 
 
 def is_running(process):

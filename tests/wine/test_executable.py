@@ -5,7 +5,7 @@ import shutil
 import zipfile
 
 import pytest
-from shipping.kit import JAPANESE, SAMPLE_OPTIONS, official_session, sample_in, succeed
+from shipping.kit import JAPANESE, SAMPLE_OPTIONS, official_session, packed, sample_in, succeed
 from support import ROOT, StdioServer, initialize, lines, message, run, tool_call
 
 pytestmark = pytest.mark.timeout(900)
@@ -52,6 +52,7 @@ def test_build_cmd_says_when_there_is_no_python(wine, project, tmp_path):
 def test_build_cmd_makes_a_small_exe_and_a_bundle(post_office):
     assert post_office.read_bytes()[:2] == b"MZ"
     assert post_office.stat().st_size < 15e6
+    assert packed(post_office) & {"post_office", "setuptools", "pygments", "pytest"} == {"post_office"}
     with zipfile.ZipFile(post_office.with_suffix(".mcpb")) as bundle:
         manifest = json.loads(bundle.read("manifest.json"))
         assert manifest["server"]["entry_point"] == "server/post-office.exe" == bundle.namelist()[0]

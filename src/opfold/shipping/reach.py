@@ -13,6 +13,8 @@ from typing import Any
 from opfold.shipping.contents import with_submodules
 from opfold.shipping.plan import LIBRARIES
 
+# msgspec and rich can do without these. Where one is absent, PyInstaller takes all of setuptools for its private copy.
+_IN_SETUPTOOLS = {"tomli", "typing_extensions"}
 _ours_alone: set[str] = set()
 
 
@@ -28,9 +30,10 @@ def hook_for(name: str) -> dict[str, Any]:
     others = sorted(_installed() - {name})
     if name == "opfold":
         return {"excludedimports": others, "hook": _add_libraries}
+    absent = sorted(_IN_SETUPTOOLS - _installed())
     return {
         "hiddenimports": with_submodules(name),
-        "excludedimports": [*others, "pydoc"] if name in _ours_alone else [],
+        "excludedimports": [*absent, *others, "pydoc"] if name in _ours_alone else absent,
     }
 
 
