@@ -114,7 +114,7 @@ def test_the_apps_dependencies_are_there_when_it_is_generated(tmp_path):
         (HOOK.format("../elsewhere"), 'package = "mytool._generated"'),
         ('app = "shop.none:app"\npackage = "shop.gen"', "no module shop.none"),
         ('app = "shop.main:ap"\npackage = "shop.gen"', "no App named 'ap'"),
-        (HOOK.format("shop"), "was not written by Opfold"),
+        (HOOK.format("shop"), "a folder of its own"),
     ],
 )
 def test_a_mistake_stops_the_build(tmp_path, hook, said):
