@@ -1,7 +1,5 @@
 """The program in a package that `opfold generate` wrote, and the check that its sources have not changed."""
 
-from __future__ import annotations
-
 import os
 import sys
 from _imp import source_hash  # the hash of checked .pyc files; zlib or hashlib would have to be loaded
@@ -21,15 +19,16 @@ if TYPE_CHECKING:
     from opfold.runtime.services import Provider
     from opfold.runtime.shared import Shared
 
+_FIRST_READ = 1 << 16
 _BINARY = getattr(os, "O_BINARY", 0)
 _opened: dict[str, Program] = {}
-_command_lines: dict[str, CommandLine] = {}
+_command_lines: "dict[str, CommandLine]" = {}
 
 
 # Written packages of every format call these two, so their signatures never change.
 
 
-def run(package: str, argv: Sequence[str] | None) -> int:
+def run(package: str, argv: "Sequence[str] | None") -> int:
     if package not in _command_lines:
         from opfold.cli import CommandLine
 
@@ -41,13 +40,13 @@ def run(package: str, argv: Sequence[str] | None) -> int:
     return _command_lines[package].run(argv)
 
 
-def asgi_app(package: str, settings: Mapping[str, Any]) -> Any:
+def asgi_app(package: str, settings: "Mapping[str, Any]") -> "Any":
     from opfold.mcp.http import application
 
     return application(open_package(package), settings)
 
 
-def open_package(package: str, argv: Sequence[str] | None = None) -> Program:
+def open_package(package: str, argv: "Sequence[str] | None" = None) -> Program:
     """The written program, or if that is stale, the app itself."""
     if package not in _opened:
         tables = sys.modules[package]
@@ -56,13 +55,13 @@ def open_package(package: str, argv: Sequence[str] | None = None) -> Program:
     return _opened[package]
 
 
-def _staleness(tables: Any) -> str | None:
+def _staleness(tables: "Any") -> str | None:
     if tables.FORMAT != FORMAT:
         return "it was written by another version of Opfold"
     return None if getattr(sys, "frozen", False) else changed_source(tables.SOURCES)
 
 
-def _fall_back(tables: Any, reason: str, argv: Sequence[str] | None = None) -> Program:
+def _fall_back(tables: "Any", reason: str, argv: "Sequence[str] | None" = None) -> Program:
     from opfold.analysis import Mistake
     from opfold.loader.quietly import load_app
 
@@ -81,9 +80,9 @@ def fingerprint(path: str) -> str | None:
     except OSError:
         return None
     try:
-        content = b""
-        while chunk := os.read(descriptor, 1 << 16 if not content else 1 << 24):
-            content += chunk
+        content = os.read(descriptor, _FIRST_READ)
+        if len(content) == _FIRST_READ:
+            content += b"".join(iter(lambda: os.read(descriptor, 1 << 24), b""))
     finally:
         os.close(descriptor)
     return source_hash(0, content.replace(b"\r\n", b"\n") if b"\r" in content else content).hex()
@@ -99,7 +98,7 @@ def folders_of(top: str) -> list[str]:
     return list(spec.submodule_search_locations or ()) or [os.path.dirname(spec.origin or "")]
 
 
-def changed_source(sources: Mapping[str, Mapping[str, str]]) -> str | None:
+def changed_source(sources: "Mapping[str, Mapping[str, str]]") -> str | None:
     for top, files in sources.items():
         folders = folders_of(top)
         for name, known in files.items():
@@ -112,7 +111,7 @@ def changed_source(sources: Mapping[str, Mapping[str, str]]) -> str | None:
 
 
 class Written(Program):
-    def __init__(self, tables: Any) -> None:
+    def __init__(self, tables: "Any") -> None:
         super().__init__()
         self._tables = tables
         self.about = tables.ABOUT
@@ -121,7 +120,7 @@ class Written(Program):
         self._successor: Program | None = None
 
     @property
-    def shared(self) -> Shared:
+    def shared(self) -> "Shared":
         if self._shared is None:
             from opfold.runtime.shared import Shared
 
@@ -131,12 +130,21 @@ class Written(Program):
             self._shared = waiting_for_app.setdefault((module, attribute), Shared()) if app is None else app._shared
         return self._shared
 
-    def _import(self, name: str) -> Any:
+    def _import(self, name: str) -> "Any":
         name = f"{self._tables.__name__}.{name}"
-        __import__(name)
+        if name not in sys.modules:
+            loader: Any = getattr(self._tables.__spec__, "loader", None)
+            if type(loader).__name__ != "SourceFileLoader":
+                __import__(name)
+            else:
+                # We know the file. An import would first list the folder, at a cost that grows with the app.
+                module = type(sys)(name)
+                module.__file__ = f"{self._tables.__path__[0]}{os.sep}{name.rpartition('.')[2]}.py"
+                exec(type(loader)(name, module.__file__).get_code(name), vars(module))
+                sys.modules[name] = module
         return sys.modules[name]
 
-    def _module(self, id: str) -> Any:
+    def _module(self, id: str) -> "Any":
         return self._import(self._tables.MODULES[id])
 
     def _in_memory(self) -> Program:
@@ -163,7 +171,7 @@ class Written(Program):
                 vars(operation).update(vars(self._link_now(id)))
             return operation
 
-        def call(arguments: Any, host: Any) -> Any:
+        def call(arguments: "Any", host: "Any") -> "Any":
             return linked().call(arguments, host)
 
         operation = Compiled(id, call, lambda result: linked().encode(result), **settings)
@@ -180,40 +188,40 @@ class Written(Program):
             self._in_memory()  # modules that import each other may load only in the order that the app gives them
         return link(self)  # type: ignore[no-any-return]
 
-    def precheck(self, id: str) -> Callable[[Any], object] | None:
+    def precheck(self, id: str) -> "Callable[[Any], object] | None":
         checker = getattr(self._module(id), "checker", None)
         return checker and checker()
 
-    def commands(self, words: Sequence[str] = ()) -> Mapping[str, str]:
+    def commands(self, words: "Sequence[str]" = ()) -> "Mapping[str, str]":
         return self._tables.COMMANDS  # type: ignore[no-any-return]
 
-    def summaries(self, words: Sequence[str] = ()) -> Mapping[str, str]:
+    def summaries(self, words: "Sequence[str]" = ()) -> "Mapping[str, str]":
         return self._import("summaries").SUMMARIES  # type: ignore[no-any-return]
 
-    def command(self, id: str) -> Data:
+    def command(self, id: str) -> "Data":
         return self._module(id).COMMAND  # type: ignore[no-any-return]
 
-    def manual(self, id: str) -> Data:
+    def manual(self, id: str) -> "Data":
         return self._module(id).MANUAL  # type: ignore[no-any-return]
 
     def find(self, kind: str, name: str) -> str | None:
         self._is_serving = True
-        return self._tables.MCP[kind].get(name)  # type: ignore[no-any-return]
+        return self._import("names").MCP[kind].get(name)  # type: ignore[no-any-return]
 
     def offers(self, kind: str) -> bool:
-        return bool(self._tables.MCP[kind])
+        return bool(self._import("names").MCP[kind])
 
-    def catalog(self, kind: str) -> list[Any]:
+    def catalog(self, kind: str) -> "list[Any]":
         return self._import("catalog").CATALOG[kind]  # type: ignore[no-any-return]
 
     def variables(self) -> list[tuple[str, bool, str]]:
         return self._import("catalog").VARIABLES  # type: ignore[no-any-return]
 
-    def provider(self, id: str, cls: object) -> Provider:
+    def provider(self, id: str, cls: object) -> "Provider":
         return self._in_memory().provider(id, cls)
 
-    def form(self, id: str, annotation: object) -> Form:
+    def form(self, id: str, annotation: object) -> "Form":
         return self._in_memory().form(id, annotation)
 
-    def references(self, id: str) -> Mapping[str, Any]:
+    def references(self, id: str) -> "Mapping[str, Any]":
         return self._in_memory().references(id)

@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from opfold.codegen import RESERVED, Names, Unit, is_plain_name, literal, spread
+from opfold.codegen import KEYWORDS, RESERVED, Names, Unit, is_plain_name, literal, spread
 from opfold.codegen.call import operation_unit
 
 TEXTS = ["it's", '"""', "a\nb", "a\rb", "\\", "{x}", "\0", "\u2028", "'); raise SystemExit #", "ﬁle", "file", "class"]
@@ -142,3 +142,7 @@ def test_any_text_can_be_a_key_a_choice_a_default_or_help(project):
     shown = made.run("a", "b", "--help")
     assert shown.code == 0
     assert "--row.a-b" not in shown.stdout  # it could mean three fields
+
+
+def test_every_keyword_is_known():
+    assert {*keyword.kwlist, "__debug__"} == KEYWORDS

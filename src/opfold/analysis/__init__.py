@@ -1,7 +1,5 @@
 """The only reader of signatures, annotations and docstrings: definitions in, model and diagnostics out."""
 
-from __future__ import annotations
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from opfold.definition import Definition
@@ -11,20 +9,20 @@ if TYPE_CHECKING:
 class Mistake(Exception):
     """A diagnostic that does not know its place yet. `kind` is a key of `model.diagnostics.CODES`."""
 
-    def __init__(self, kind: str, cause: str, fix: str, *others: Mistake) -> None:
+    def __init__(self, kind: str, cause: str, fix: str, *others: "Mistake") -> None:
         self.kind = kind
         self.cause = cause
         self.fix = fix
         self.others = others  # found in the same record
         self.origin: tuple[Definition, str] | None = None  # set if it lies in another definition than the one read
 
-    def inside(self, place: str) -> Mistake:
+    def inside(self, place: str) -> "Mistake":
         if self.origin is not None:
             return self
         cause = f"{place}: {self.cause.removeprefix(place + ': ')}"  # a recursive type passes one place many times
         return Mistake(self.kind, cause, self.fix, *(each.inside(place) for each in self.others))
 
-    def at(self, definition: Definition, subject: str) -> Diagnostic:
+    def at(self, definition: "Definition", subject: str) -> "Diagnostic":
         from opfold.model.diagnostics import Diagnostic
 
         definition, subject = self.origin or (definition, subject)

@@ -1,7 +1,5 @@
 """One parameter or record field: its markers, names, default and type."""
 
-from __future__ import annotations
-
 from opfold.analysis import Mistake
 from opfold.analysis.types import loaded, peel, special_form, unset_value
 from opfold.model import Ref
@@ -39,7 +37,7 @@ def is_marker(thing: object, kind: str = "Marker") -> bool:
     return cls is not ABSENT and isinstance(thing, cls)
 
 
-def _unwrapped(annotation: Any, scope: Scope) -> tuple[Any, list[Any], Scope, Any]:
+def _unwrapped(annotation: "Any", scope: "Scope") -> "tuple[Any, list[Any], Scope, Any]":
     """`peel`, also through the optional in `Annotated[str, Env(...)] | None`. Last comes the value for "left out"."""
     bare, metadata, scope = peel(annotation, scope)
     unset = ABSENT
@@ -52,7 +50,7 @@ def _unwrapped(annotation: Any, scope: Scope) -> tuple[Any, list[Any], Scope, An
     return bare, metadata, scope, unset
 
 
-def _marker(found: Sequence[Any]) -> Any:
+def _marker(found: "Sequence[Any]") -> "Any":
     """The one marker among a field's metadata, or None."""
     base = loaded("opfold.definition.markers", "Marker")
     if base is ABSENT:
@@ -75,7 +73,7 @@ def _marker(found: Sequence[Any]) -> Any:
     return markers[0] if markers else None
 
 
-def _help(metadata: Sequence[Any]) -> str:
+def _help(metadata: "Sequence[Any]") -> str:
     for each in reversed(metadata):
         texts = (each, *(getattr(each, name, None) for name in ("help", "description", "documentation")))
         for text in texts:
@@ -85,11 +83,11 @@ def _help(metadata: Sequence[Any]) -> str:
 
 
 def read_field(
-    types: Types,
-    parameter: Parameter,
+    types: "Types",
+    parameter: "Parameter",
     *,
-    extra: Sequence[Any] = (),
-    find: Finder | None = None,
+    extra: "Sequence[Any]" = (),
+    find: "Finder | None" = None,
     place: str = "record",
 ) -> Field | None:
     """`place` is "function", "request", "constructor" (where a plain annotation is a service) or "record".
@@ -173,7 +171,7 @@ def read_field(
     )
 
 
-def _is_mutable(default: object, node: Type) -> bool:
+def _is_mutable(default: object, node: "Type") -> bool:
     if type(default) in _ATOMS or isinstance(default, type):
         return False
     if type(default).__hash__ is None or type(default) is tuple:

@@ -1,7 +1,5 @@
 """One definition to one `Operation`."""
 
-from __future__ import annotations
-
 from opfold.analysis import Mistake
 from opfold.analysis.fields import read_field
 from opfold.analysis.rules import HINTS, check_operation, check_options
@@ -26,12 +24,12 @@ if TYPE_CHECKING:
     T = TypeVar("T")
 
 
-def types_for(apps: Sequence[App], *, is_result: bool = False, detail: str = "run") -> Types:
+def types_for(apps: "Sequence[App]", *, is_result: bool = False, detail: str = "run") -> Types:
     converters = {each.target: each for app in apps for each in app._by_kind.get("converter", ())}
     return Types(converters, is_result=is_result, detail=detail)
 
 
-def analyse(registry: Registry, entry: Entry, detail: str = "run") -> Operation:
+def analyse(registry: "Registry", entry: "Entry", detail: str = "run") -> Operation:
     """Raises DefinitionError with every mistake that concerns this entry. `Types` explains `detail`."""
     reader = _Reader(entry, detail)
     operation = reader.attempt(lambda: reader.operation(registry))
@@ -44,14 +42,14 @@ def analyse(registry: Registry, entry: Entry, detail: str = "run") -> Operation:
 
 
 class _Reader:
-    def __init__(self, entry: Entry, detail: str) -> None:
+    def __init__(self, entry: "Entry", detail: str) -> None:
         self.entry = entry
         self.detail = detail
         self.types = types_for(entry.apps, detail=detail)
         self.mistakes: list[Mistake] = []
         self._wiring: Wiring | None = None
 
-    def attempt(self, read: Callable[[], T], place: str | None = None) -> T | None:
+    def attempt(self, read: "Callable[[], T]", place: str | None = None) -> "T | None":
         """Note a mistake and go on, so that one pass finds them all."""
         try:
             return read()
@@ -60,14 +58,14 @@ class _Reader:
             self.mistakes += [placed, *placed.others]
             return None
 
-    def wiring(self) -> Wiring:
+    def wiring(self) -> "Wiring":
         if self._wiring is None:
             from opfold.analysis.services import Wiring
 
             self._wiring = Wiring(self.entry.apps, self.types)
         return self._wiring
 
-    def operation(self, registry: Registry) -> Operation:
+    def operation(self, registry: "Registry") -> Operation:
         entry, kind = self.entry, self.entry.names.kind
         target, options = entry.target, entry.definition.options
         if kind == "builtin":
@@ -114,10 +112,10 @@ class _Reader:
             operation = self._formatted(operation, options["formatter"])
         return operation if self.detail == "run" else self._documented(operation, target, options)
 
-    def _middleware(self, definition: Any) -> Service | None:
+    def _middleware(self, definition: "Any") -> "Service | None":
         return self.attempt(lambda: self.wiring().middleware(definition))
 
-    def _function(self, target: Ref, signature: Signature) -> Record:
+    def _function(self, target: "Ref", signature: "Signature") -> Record:
         fields = []
         for parameter in signature.parameters:
             if parameter.kind == "double_star":
@@ -137,7 +135,7 @@ class _Reader:
             fields = self._completer(fields)
         return Record(target.name, tuple(fields), make=target)
 
-    def _find(self, wanted: Any, optional: bool) -> Service | None:
+    def _find(self, wanted: "Any", optional: bool) -> "Service | None":
         # An explicit Inject[...] has no use for a default: a missing service is a mistake.
         return self.wiring().find(wanted)
 
@@ -149,7 +147,7 @@ class _Reader:
         keys = dict(zip(arguments, ("value", "arguments"), strict=False))
         return [field.but(key=keys[field], type=ANY) if field in keys else field for field in fields]
 
-    def _class(self, cls: Ref) -> tuple[Signature, Operation]:
+    def _class(self, cls: "Ref") -> "tuple[Signature, Operation]":
         from opfold.analysis.records import kind_of, record
         from opfold.runtime.context import Context
 
@@ -177,7 +175,7 @@ class _Reader:
             raise Mistake("malformed-class", f"execute's parameter {parameters[0].name} is not a record", fix)
         return signature, Operation(self.entry.names, request, None, handler, len(parameters) == 2)
 
-    def _result(self, signature: Signature) -> Type | None:
+    def _result(self, signature: "Signature") -> "Type | None":
         if signature.result is ABSENT:
             return Items(ANY, "iterator") if signature.inner == "generator" else None
         result = types_for(self.entry.apps, is_result=True, detail=self.detail).read(signature.result, signature.scope)
@@ -185,7 +183,7 @@ class _Reader:
             raise Mistake("unsupported-type", "a generator's result must be an iterator", "Annotate it Iterator[T].")
         return result
 
-    def _formatted(self, operation: Operation, given: Any) -> Operation:
+    def _formatted(self, operation: Operation, given: "Any") -> Operation:
         if isinstance(given, str):
             from opfold.runtime.jsonfile import format_json
 
@@ -200,7 +198,7 @@ class _Reader:
             raise Mistake("bad-option", "formatter must take (result) or (result, context)", "Change its parameters.")
         return operation.but(formatter=formatter, formatter_takes_context=len(needed) == 2)
 
-    def _documented(self, operation: Operation, target: Any, options: Any) -> Operation:
+    def _documented(self, operation: Operation, target: "Any", options: "Any") -> Operation:
         from opfold.analysis import documentation
 
         description, helps = documentation.parse(documentation.docstring(target))

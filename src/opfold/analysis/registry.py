@@ -1,7 +1,5 @@
 """Every operation's names, across included apps. Reads no signature, and imports an include only when asked for it."""
 
-from __future__ import annotations
-
 from opfold.analysis import Mistake
 from opfold.analysis.fields import dashed
 from opfold.definition import App
@@ -30,7 +28,7 @@ BUILTIN_GROUP = "Use this tool from an MCP client."
 class Entry:
     """A definition, the apps that it lies in from the outermost inwards, and its names."""
 
-    def __init__(self, names: Names, definition: Definition, apps: tuple[App, ...], target: Any = None) -> None:
+    def __init__(self, names: Names, definition: "Definition", apps: tuple[App, ...], target: "Any" = None) -> None:
         self.names = names
         self.definition = definition
         self.apps = apps
@@ -68,6 +66,7 @@ class Registry:
         self.app = app
         self.entries: dict[str, Entry] = {}
         self.commands: dict[str, str] = {}
+        self.below: dict[str, str] = {}  # one command inside each group, the root included
         self.mcp: dict[str, dict[str, str]] = {"tool": {}, "prompt": {}, "resource": {}, "template": {}}
         self.groups: dict[str, str] = {}  # summaries
         self.diagnostics: list[Diagnostic] = []  # those that belong to no entry
@@ -78,7 +77,7 @@ class Registry:
         self.flags = self._add_builtins()
         self._add_app((app,), [])
 
-    def load(self, wanted: Callable[[list[str]], bool] = lambda prefix: True) -> None:
+    def load(self, wanted: "Callable[[list[str]], bool]" = lambda prefix: True) -> None:
         """Import the lazy includes whose prefix is `wanted`. A broken one raises, and stays pending."""
         while found := [each for each in self.pending if wanted(each[2])]:
             definition, apps, prefix = found[0]
@@ -118,6 +117,8 @@ class Registry:
                 entry = Entry(Names(f"opfold:{function}", "builtin", (command,)), self.app._origin, (), function)
                 self.entries[entry.names.id] = entry
                 self.commands[command] = entry.names.id
+                self._note_groups(command)
+                self.below.pop("", None)  # an app that is one command still has its built-ins
         if group:
             self.groups[group] = BUILTIN_GROUP
         spellings = {flag: renamed.get(flag, flag.lstrip("-")) for flag in BUILTIN_FLAGS}
@@ -144,7 +145,7 @@ class Registry:
             else:
                 self._add_content(definition, apps, prefix)
 
-    def _include(self, definition: Definition, other: object, apps: tuple[App, ...], prefix: list[str]) -> None:
+    def _include(self, definition: "Definition", other: object, apps: tuple[App, ...], prefix: list[str]) -> None:
         if isinstance(other, App) and other not in apps:
             if prefix and other.description:
                 self.groups.setdefault(_command(prefix), other.description.strip().partition("\n")[0])
@@ -154,11 +155,11 @@ class Registry:
             mistake = Mistake("bad-include", cause, 'Include another App, or "package.module:app".')
             self.diagnostics.append(mistake.at(definition, "include"))
 
-    def _own_name(self, definition: Definition) -> str:
+    def _own_name(self, definition: "Definition") -> str:
         name = definition.name
         return snake_case(getattr(definition.target, "__name__", "")) if name is None else str(name)
 
-    def _add_operation(self, definition: Definition, apps: tuple[App, ...], prefix: list[str]) -> None:
+    def _add_operation(self, definition: "Definition", apps: tuple[App, ...], prefix: list[str]) -> None:
         options = definition.options
         own = self._own_name(definition).split(".")
         cli, mcp, hidden = options.get("cli", True), options.get("mcp", True), bool(options.get("hidden"))
@@ -181,7 +182,7 @@ class Registry:
                 break
         self._add(entry)
 
-    def _add_content(self, definition: Definition, apps: tuple[App, ...], prefix: list[str]) -> None:
+    def _add_content(self, definition: "Definition", apps: tuple[App, ...], prefix: list[str]) -> None:
         if definition.kind == "prompt":
             kind, name = "prompt", "_".join([*prefix, self._own_name(definition)])
         else:
@@ -199,6 +200,7 @@ class Registry:
             return
         self.entries[names.id] = entry
         for command in names.commands:
+            self._note_groups(command)
             other = self.entries[self.commands.setdefault(command, names.id)]
             if other is not entry:
                 self._clash(other, entry, "duplicate-command", f"the command {command!r}", "Rename one with cli=.")
@@ -206,6 +208,12 @@ class Registry:
             other = self.entries[self.mcp[names.kind].setdefault(names.mcp, names.id)]
             if other is not entry:
                 self._clash(other, entry, "duplicate-tool", f"the tool name {names.mcp!r}", "Rename one with mcp=.")
+
+    def _note_groups(self, command: str) -> None:
+        group = command
+        while group:
+            group = group.rpartition(" ")[0]
+            self.below.setdefault(group, command)
 
     def _clash(self, first: Entry, second: Entry, kind: str, what: str, fix: str) -> None:
         if first.names.kind == "builtin":

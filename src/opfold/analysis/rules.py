@@ -1,7 +1,5 @@
 """The rules that an operation must meet as a whole: its options, and the names on each surface."""
 
-from __future__ import annotations
-
 from opfold.analysis import Mistake, did_you_mean
 from opfold.model.types import json_classes
 
@@ -26,7 +24,7 @@ _CALL = {
     "timeout": ("a number of seconds above 0", lambda value: type(value) in (int, float) and 0 < value < 1e9),
 }
 _PROMPT = _CALL | {"complete": ("a dict of functions", lambda value: all(map(callable, value.values())))}
-_OPTIONS: dict[str, dict[str, tuple[str, Any]]] = {
+_OPTIONS: "dict[str, dict[str, tuple[str, Any]]]" = {
     "operation": _CALL
     | dict.fromkeys((*HINTS, "hidden"), _SWITCH)
     | {
@@ -50,7 +48,7 @@ def _is_scope(name: str) -> bool:
     return name.isascii() and name.isprintable() and name != "" and not set(name) & set(' "\\')
 
 
-def _is_json(value: Any) -> bool:
+def _is_json(value: "Any") -> bool:
     if type(value) is dict:
         return all(type(key) is str and _is_json(item) for key, item in value.items())
     if type(value) is list:
@@ -58,7 +56,7 @@ def _is_json(value: Any) -> bool:
     return value is None or type(value) in (str, int, bool) or (type(value) is float and value - value == 0)
 
 
-def check_options(kind: str, options: Mapping[str, Any]) -> list[Mistake]:
+def check_options(kind: str, options: "Mapping[str, Any]") -> list[Mistake]:
     mistakes = []
     for name, value in options.items():
         known = _OPTIONS[kind]
@@ -75,7 +73,7 @@ def check_options(kind: str, options: Mapping[str, Any]) -> list[Mistake]:
     return mistakes
 
 
-def check_operation(registry: Registry, operation: Operation, complete: bool) -> list[Mistake]:
+def check_operation(registry: "Registry", operation: "Operation", complete: bool) -> list[Mistake]:
     """`complete` is false when some parameters could not be read."""
     names = operation.names
     fields = operation.request.arguments
@@ -110,7 +108,7 @@ def check_operation(registry: Registry, operation: Operation, complete: bool) ->
     return mistakes
 
 
-def _command_line(registry: Registry, operation: Operation) -> Iterator[Mistake]:
+def _command_line(registry: "Registry", operation: "Operation") -> "Iterator[Mistake]":
     owners: dict[str, str] = {}
     optional = None
     for field in operation.request.arguments:
@@ -142,8 +140,6 @@ def _command_line(registry: Registry, operation: Operation) -> Iterator[Mistake]
             yield Mistake("duplicate-parameter", cause, "Keep one: every switch has a --no- form.")
     if any(field.positional for field in operation.request.arguments):
         for command in operation.names.commands:
-            start = f"{command} ".lstrip()
-            longer = next((each for each in registry.commands if each.startswith(start) and each != command), None)
-            if longer is not None and (command or registry.entries[registry.commands[longer]].names.kind != "builtin"):
+            if (longer := registry.below.get(command)) is not None:
                 cause = f"{longer!r} could be a command or an argument of {command!r}"
                 yield Mistake("duplicate-command", cause, "Rename one with cli=, or take options only.")

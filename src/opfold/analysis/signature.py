@@ -1,7 +1,5 @@
 """Signatures and annotations, read without importing `inspect` or `typing`."""
 
-from __future__ import annotations
-
 import sys
 
 from opfold.analysis import Mistake
@@ -24,11 +22,11 @@ _VARARGS, _VARKEYWORDS, _GENERATOR, _COROUTINE, _ASYNC_GENERATOR = 0x04, 0x08, 0
 class Scope(Frozen):
     """Where the names in an annotation are looked up."""
 
-    globals: dict[str, Any]
-    locals: Mapping[str, Any]
-    variables: Mapping[Any, Type]  # type variables
+    globals: "dict[str, Any]"
+    locals: "Mapping[str, Any]"
+    variables: "Mapping[Any, Type]"  # type variables
 
-    def evaluate(self, text: str) -> Any:
+    def evaluate(self, text: str) -> "Any":
         try:
             return eval(text, self.globals, self.locals)
         except Exception as error:
@@ -38,14 +36,14 @@ class Scope(Frozen):
 class Parameter(Frozen):
     name: str
     kind: str  # "positional_only", "either", "keyword_only", "star" or "double_star"
-    annotation: Any  # ABSENT when there is none
+    annotation: "Any"  # ABSENT when there is none
     scope: Scope
     default: Ref | None
 
 
 class Signature(Frozen):
     parameters: tuple[Parameter, ...]
-    result: Any
+    result: "Any"
     scope: Scope
     outer: str  # what a call gives: "plain", "coroutine", "generator" or "async_generator"
     inner: str  # the same for the function inside any wrappers
@@ -56,7 +54,7 @@ def unresolved(cause: str) -> Mistake:
     return Mistake("unresolved-annotation", cause, fix)
 
 
-def annotations_of(owner: Any) -> Mapping[str, Any]:
+def annotations_of(owner: "Any") -> "Mapping[str, Any]":
     try:
         try:
             return getattr(owner, "__annotations__", None) or {}
@@ -68,7 +66,7 @@ def annotations_of(owner: Any) -> Mapping[str, Any]:
         raise unresolved(f"its annotations cannot be evaluated: {error}") from None
 
 
-def _visible(owner: Any, module: Mapping[str, Any], names: Mapping[str, Any]) -> Mapping[str, Any]:
+def _visible(owner: "Any", module: "Mapping[str, Any]", names: "Mapping[str, Any]") -> "Mapping[str, Any]":
     """Locals hide a module's names only from what was itself defined in a function."""
     if not names or "<locals>" in owner.__qualname__:
         return names
@@ -76,20 +74,20 @@ def _visible(owner: Any, module: Mapping[str, Any], names: Mapping[str, Any]) ->
     return {name: value for name, value in names.items() if name not in module and name not in builtins}
 
 
-def scope_of(owner: Any, names: Mapping[str, Any]) -> Scope:
+def scope_of(owner: "Any", names: "Mapping[str, Any]") -> Scope:
     module = getattr(owner, "__globals__", None) or getattr(sys.modules.get(owner.__module__), "__dict__", {})
     parameters = {variable.__name__: variable for variable in getattr(owner, "__type_params__", ())}
     return Scope(module, {**names, **parameters}, {})
 
 
-def _form(function: Any) -> str:
+def _form(function: "Any") -> str:
     flags = getattr(getattr(function, "__code__", None), "co_flags", 0)
     if flags & _COROUTINE:
         return "coroutine"
     return "generator" if flags & _GENERATOR else "async_generator" if flags & _ASYNC_GENERATOR else "plain"
 
 
-def read_signature(target: Ref, names: Mapping[str, Any]) -> Signature:
+def read_signature(target: Ref, names: "Mapping[str, Any]") -> Signature:
     """`names` are the locals that its annotations may use."""
     function = target.value
     path: tuple[str, ...] = ()
@@ -107,7 +105,7 @@ def read_signature(target: Ref, names: Mapping[str, Any]) -> Signature:
     defaults = function.__defaults__ or ()
     parameters = []
 
-    def add(name: str, kind: str, default: Any = ABSENT, *steps: str | int) -> None:
+    def add(name: str, kind: str, default: "Any" = ABSENT, *steps: str | int) -> None:
         reference = None if default is ABSENT else target.child(default, f"{name}_default", *path, *steps)
         parameters.append(Parameter(name, kind, annotations.get(name, ABSENT), scope, reference))
 
@@ -125,7 +123,7 @@ def read_signature(target: Ref, names: Mapping[str, Any]) -> Signature:
     return Signature(tuple(parameters), annotations.get("return", ABSENT), scope, _form(target.value), _form(function))
 
 
-def _by_inspection(target: Ref, names: Mapping[str, Any]) -> Signature:
+def _by_inspection(target: Ref, names: "Mapping[str, Any]") -> Signature:
     """For bound methods, partials, callable objects and functions that state their own signature."""
     import inspect
 
@@ -155,7 +153,7 @@ def _by_inspection(target: Ref, names: Mapping[str, Any]) -> Signature:
     return Signature(parameters, result, scope, _form(outer), _form(inner))
 
 
-def read_method(cls: Ref, name: str, names: Mapping[str, Any]) -> Signature:
+def read_method(cls: Ref, name: str, names: "Mapping[str, Any]") -> Signature:
     """A method's signature without `self`. Its annotations may name what the class holds."""
     owner = next(base for base in cls.value.__mro__ if name in vars(base))
     method = cls.child(getattr(cls.value, name), name, name)
@@ -166,7 +164,7 @@ def read_method(cls: Ref, name: str, names: Mapping[str, Any]) -> Signature:
     return signature
 
 
-def class_names(cls: type, names: Mapping[str, Any]) -> dict[str, Any]:
+def class_names(cls: type, names: "Mapping[str, Any]") -> "dict[str, Any]":
     """The names that annotations in a class body can use. Not its fields: `date: date = None` must find the type."""
     outer: Any = sys.modules.get(cls.__module__)
     found = dict(_visible(cls, getattr(outer, "__dict__", {}), names))

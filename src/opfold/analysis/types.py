@@ -1,7 +1,5 @@
 """Annotations to the type tree."""
 
-from __future__ import annotations
-
 import sys
 
 from opfold.analysis import Mistake, name_of
@@ -36,12 +34,12 @@ _UnionType = type(int | None)
 _DEPTH = 40  # of the types under way at once
 
 
-def loaded(module: str, name: str) -> Any:
+def loaded(module: str, name: str) -> "Any":
     """An object from a module, if that was imported. If it was not, no annotation can hold the object."""
     return getattr(sys.modules.get(module), name, ABSENT)
 
 
-def special_form(annotation: Any) -> str | None:
+def special_form(annotation: "Any") -> str | None:
     """The name of the `typing` form that this annotation subscripts, such as "Literal"."""
     if isinstance(annotation, _UnionType):
         return "Union"
@@ -49,7 +47,7 @@ def special_form(annotation: Any) -> str | None:
     return getattr(origin, "_name", None) if type(origin).__module__ in ("typing", "typing_extensions") else None
 
 
-def peel(annotation: Any, scope: Scope, aliases: bool = True) -> tuple[Any, list[Any], Scope]:
+def peel(annotation: "Any", scope: "Scope", aliases: bool = True) -> "tuple[Any, list[Any], Scope]":
     """Resolve text and strip wrappers. Gives the type, its metadata from the inside out, and its own scope."""
     metadata: list[Any] = []
     for _ in range(100):
@@ -78,7 +76,7 @@ def peel(annotation: Any, scope: Scope, aliases: bool = True) -> tuple[Any, list
     raise unresolved("the annotation stands for nothing but itself")
 
 
-def alias_value(alias: Any, scope: Scope) -> tuple[Any, Scope]:
+def alias_value(alias: "Any", scope: "Scope") -> "tuple[Any, Scope]":
     if alias is loaded("pydantic.types", "JsonValue"):
         return object, scope
     try:
@@ -87,14 +85,14 @@ def alias_value(alias: Any, scope: Scope) -> tuple[Any, Scope]:
         raise unresolved(f"the alias {alias.__name__} cannot be evaluated: {error}") from None
 
 
-def unset_value(annotation: Any) -> Any:
+def unset_value(annotation: "Any") -> "Any":
     """The value that a member of a union stands for, if it only says "left out". Otherwise ABSENT."""
     if annotation is loaded("msgspec", "UnsetType"):
         return loaded("msgspec", "UNSET")
     return annotation if annotation is loaded("pydantic_core", "MISSING") else ABSENT
 
 
-def union_of(members: Sequence[Type]) -> Type:
+def union_of(members: "Sequence[Type]") -> Type:
     flat = [each for member in members for each in (member.members if isinstance(member, Union) else (member,))]
     unique = tuple(dict.fromkeys(flat))
     return ANY if ANY in unique else unique[0] if len(unique) == 1 else Union(unique)
@@ -108,7 +106,7 @@ def unsupported(annotation: object, why: str = "is not a supported type") -> Mis
 class Types:
     """Reads the types of one operation, in one direction."""
 
-    def __init__(self, converters: Mapping[Any, Definition], *, is_result: bool = False, detail: str = "run") -> None:
+    def __init__(self, converters: "Mapping[Any, Definition]", *, is_result: bool = False, detail: str = "run") -> None:
         self.converters = converters
         self.is_result = is_result
         # "run" skips what only people read; "show" has all; "write" leaves out defaults that are computed at import.
@@ -122,7 +120,7 @@ class Types:
         self._later: dict[tuple[Any, ...], tuple[Link, Callable[[], Type]]] = {}
         self._alive: list[object] = []  # keeps the ids in those keys from being reused
 
-    def read(self, annotation: Any, scope: Scope, extra: Sequence[Any] = ()) -> Type:
+    def read(self, annotation: "Any", scope: "Scope", extra: "Sequence[Any]" = ()) -> Type:
         """`extra` is metadata from outside the annotation."""
         bare, metadata, inner = peel(annotation, scope, aliases=False)
         if not any(bare is cls for cls in self.converters):
@@ -134,7 +132,7 @@ class Types:
             return constrained(self, lambda: self._bare(bare, inner), bare, [*metadata, *extra])
         return self._bare(bare, inner)
 
-    def _bare(self, annotation: Any, scope: Scope) -> Type:
+    def _bare(self, annotation: "Any", scope: "Scope") -> Type:
         if any(annotation is cls for cls in self.converters):
             from opfold.analysis.composites import converted
 
@@ -156,21 +154,21 @@ class Types:
 
         return composite(self, annotation, scope)
 
-    def _unfilled(self, variable: Any, scope: Scope) -> Type:
+    def _unfilled(self, variable: "Any", scope: "Scope") -> Type:
         if hasattr(variable, "has_default") and variable.has_default():
             options = (variable.__default__,)
         else:
             options = variable.__constraints__ or (variable.__bound__ or object,)
         return self.structure(variable, scope, lambda: union_of([self.read(each, scope) for each in options]))
 
-    def structure(self, annotation: Any, scope: Scope, build: Callable[[], Type]) -> Type:
+    def structure(self, annotation: "Any", scope: "Scope", build: "Callable[[], Type]") -> Type:
         """Build a union or a container, which an alias can make recursive."""
         # Counting open records makes a cycle that passes through a record close at that record.
         records = sum(key[0] == "record" for key in self._open)  # type: ignore[index]
         variables = tuple(map(id, scope.variables.values()))
         return self.once(("alias", id(annotation), id(scope.globals), variables, records), annotation, "Value", build)
 
-    def once(self, key: tuple[Any, ...], annotation: Any, name: str, build: Callable[[], Type]) -> Type:
+    def once(self, key: "tuple[Any, ...]", annotation: "Any", name: str, build: "Callable[[], Type]") -> Type:
         """Build a type unless that is done or under way, in which case link to it."""
         key = (*key, self.in_pydantic)
         if key in self._done:
@@ -218,6 +216,6 @@ class Types:
             del self._open["catching up",]
 
 
-def reference(thing: Any, fallback: str = "function") -> Ref:
+def reference(thing: "Any", fallback: str = "function") -> Ref:
     name = getattr(thing, "__name__", fallback)
     return Ref(thing, name if isinstance(name, str) and name.isidentifier() else fallback)

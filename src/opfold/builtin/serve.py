@@ -104,7 +104,14 @@ def serve(
 
     if not settings.http:
         _refuse_http_options(given)
-    if code := run(program, settings):
+    # One long message, or the requests in flight, pass the collector's usual threshold again and again with no garbage.
+    thresholds = gc.get_threshold()
+    gc.set_threshold(thresholds[0] and max(thresholds[0], 20_000))
+    try:
+        code = run(program, settings)
+    finally:
+        gc.set_threshold(*thresholds)
+    if code:
         raise SystemExit(code)
 
 

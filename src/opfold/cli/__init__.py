@@ -3,8 +3,6 @@
 This holds what nearly every run needs. Rarer tokens, tables, help and errors each load their own module.
 """
 
-from __future__ import annotations
-
 import sys
 
 from opfold.runtime import Host
@@ -34,9 +32,9 @@ class Terminal(Host):
     formats = True
     asks_again = True
     abandoned = False
-    bar: Bar | None = None
+    bar: "Bar | None" = None
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: "Program") -> None:
         self.program = program
 
     @property
@@ -48,7 +46,7 @@ class Terminal(Host):
     def cancelled(self) -> bool:  # type: ignore[override]
         return self.abandoned
 
-    def capabilities(self) -> Mapping[str, Any]:
+    def capabilities(self) -> "Mapping[str, Any]":
         return {"elicitation": {}} if is_terminal(sys.stdin) and is_terminal(sys.stderr) else {}
 
     def progress(self, done: float, total: float | None, message: str | None) -> None:
@@ -63,7 +61,7 @@ class Terminal(Host):
         if bar is not None:
             bar.close()
 
-    async def ask(self, requests: Mapping[str, Mapping[str, Any]], blocking: bool) -> Mapping[str, Any]:
+    async def ask(self, requests: "Mapping[str, Mapping[str, Any]]", blocking: bool) -> "Mapping[str, Any]":
         if not self.capabilities():
             return await super().ask(requests, blocking)
         from opfold.cli.prompts import answer
@@ -72,7 +70,7 @@ class Terminal(Host):
         return {key: answer(key, request) for key, request in requests.items()}
 
 
-def is_terminal(stream: Any) -> bool:
+def is_terminal(stream: "Any") -> bool:
     return stream is not None and bool(stream.isatty())
 
 
@@ -97,7 +95,7 @@ def fill_closed_streams() -> None:
 class Route:
     """The longest command that a line starts with, built-in switches aside. `id` is None if there is none."""
 
-    def __init__(self, program: Program, argv: Sequence[str]) -> None:
+    def __init__(self, program: "Program", argv: "Sequence[str]") -> None:
         flags = program.about["flags"]
         self.words: list[str] = []
         self.is_open = False  # whether one more word could still be part of the command
@@ -122,9 +120,9 @@ class Route:
 class Command:
     """An operation's grammar, and its `call` once that is needed."""
 
-    call: Callable[[dict[str, Any], Terminal], Any]
+    call: "Callable[[dict[str, Any], Terminal], Any]"
 
-    def __init__(self, line: CommandLine, id: str, words: Sequence[str]) -> None:
+    def __init__(self, line: "CommandLine", id: str, words: "Sequence[str]") -> None:
         self.id = id
         self.words = words
         self.grammar = line.program.command(id)
@@ -137,7 +135,7 @@ class Command:
             self.plain.append(key)
         self.count = len(self.plain)
 
-        def link_and_call(arguments: dict[str, Any], host: Terminal) -> Any:
+        def link_and_call(arguments: "dict[str, Any]", host: Terminal) -> "Any":
             check = line.program.precheck(id)
             if check is not None:
                 check(arguments)
@@ -151,12 +149,12 @@ class Command:
 class CommandLine:
     is_process = False
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: "Program") -> None:
         self.program = program
         self.routes = program.routes
         self.host = Terminal(program)
 
-    def run(self, argv: Sequence[str] | None = None) -> int:
+    def run(self, argv: "Sequence[str] | None" = None) -> int:
         """`main` as a whole process: also flush the output and clean up the app's services."""
         self.is_process = True
         code = self.main(argv)
@@ -173,7 +171,7 @@ class CommandLine:
             sys.modules["opfold.cli.signals"].release()
         return code
 
-    def main(self, argv: Sequence[str] | None = None) -> int:
+    def main(self, argv: "Sequence[str] | None" = None) -> int:
         if argv is None:
             argv = sys.argv[1:]
         command: Any = self.routes
@@ -238,9 +236,9 @@ class CommandLine:
     def _failed(
         self,
         error: BaseException,
-        argv: Sequence[str] = (),
+        argv: "Sequence[str]" = (),
         command: Command | None = None,
-        line: Line | None = None,
+        line: "Line | None" = None,
         writing: bool = False,
     ) -> int:
         from opfold.cli.failures import report
@@ -250,12 +248,12 @@ class CommandLine:
     def new_host(self) -> Terminal:
         return Terminal(self.program)
 
-    def _line(self, command: Command, arguments: dict[str, Any]) -> Line:
+    def _line(self, command: Command, arguments: "dict[str, Any]") -> "Line":
         import opfold.cli.tokens as tokens
 
         return tokens.Line(self, command, arguments)
 
-    def _route(self, argv: Sequence[str]) -> tuple[Command, Iterator[str]]:
+    def _route(self, argv: "Sequence[str]") -> "tuple[Command, Iterator[str]]":
         """Find the command, and remember it if these words can mean no other."""
         if None in (sys.stdin, sys.stdout, sys.stderr):
             fill_closed_streams()
@@ -285,7 +283,7 @@ class CommandLine:
             node[command.words[-1]] = command
         return command, iter(route.rest)
 
-    def linked(self, id: str) -> Callable[[dict[str, Any], Terminal], Any]:
+    def linked(self, id: str) -> "Callable[[dict[str, Any], Terminal], Any]":
         operation = self.program.compiled(id)
         # Only where there may be a clean-up: a handler cannot end a long call into C, as the default does.
         if self.is_process and id != SERVE and "opfold.runtime.services" in sys.modules:

@@ -4,20 +4,22 @@ Here are the tools that every emitter writes with: lines, names, literals and th
 holds them. They know nothing of operations.
 """
 
-from __future__ import annotations
-
-from keyword import iskeyword
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping, Sequence
 
     from opfold.model import Ref
 
+# As `keyword.kwlist` has them, which would be one more import.
+KEYWORDS = {
+    *("False", "None", "True", "__debug__", "and", "as", "assert", "async", "await", "break", "class", "continue"),
+    *("def", "del", "elif", "else", "except", "finally", "for", "from", "global", "if", "import", "in", "is"),
+    *("lambda", "nonlocal", "not", "or", "pass", "raise", "return", "try", "while", "with", "yield"),
+}
 # The builtins and fixed names that emitters write. Locals that hold a field all start with LOCAL instead.
 RESERVED = (
     *("bool", "dict", "float", "frozenset", "getattr", "int", "isinstance", "len", "list", "str", "tuple", "type"),
-    *("RecursionError", "ValueError", "Any", "TYPE_CHECKING", "annotations", "COMMAND", "MANUAL"),
+    *("RecursionError", "ValueError", "Any", "TYPE_CHECKING", "object", "COMMAND", "MANUAL"),
     "SETTINGS",
     *("arguments", "bad", "call", "check", "checker", "context", "encode", "error", "given", "host", "link", "plan"),
     *("program", "references", "request", "result", "value"),
@@ -29,10 +31,9 @@ HEADER = (
     MARK + " for {}. Do not edit.\n"
     "# fmt: off\n"
     "# ruff: noqa: E501, I001, RUF100\n"
-    '# mypy: disable-error-code="func-returns-value, no-untyped-call, attr-defined"\n'
-    "from __future__ import annotations"
+    '# mypy: disable-error-code="func-returns-value, no-untyped-call, attr-defined"'
 )
-PREAMBLE = "TYPE_CHECKING = False\nif TYPE_CHECKING:\n    from typing import Any"
+PREAMBLE = "TYPE_CHECKING = False\nif TYPE_CHECKING:\n    from typing import Any\nelse:\n    Any = object"
 _WIDTH = 100
 
 
@@ -46,7 +47,7 @@ class Lines:
     def add(self, *lines: str) -> None:
         self.lines += [line and self._indent + line for line in lines]
 
-    def block(self, header: str) -> Lines:
+    def block(self, header: str) -> "Lines":
         self.add(header + ":")
         return self
 
@@ -59,7 +60,7 @@ class Lines:
 
 def is_plain_name(name: str) -> bool:
     """Whether a name means itself in source. Python normalises other identifiers, so `ﬁle` would become `file`."""
-    return name.isascii() and name.isidentifier() and not iskeyword(name) and name != "__debug__"
+    return name.isascii() and name.isidentifier() and name not in KEYWORDS
 
 
 def _identifier(text: str) -> str:
@@ -72,13 +73,13 @@ def _identifier(text: str) -> str:
 class Names:
     """Hands out the identifiers of one scope, each once."""
 
-    def __init__(self, taken: Iterable[str] = ()) -> None:
+    def __init__(self, taken: "Iterable[str]" = ()) -> None:
         self._taken = set(taken)
 
     def take(self, stem: str) -> str:
         stem = _identifier(stem)
         name, count = stem, 1
-        while name in self._taken or iskeyword(name):
+        while name in self._taken or name in KEYWORDS:
             count += 1
             name = f"{stem}_{count}"
         self._taken.add(name)
@@ -102,7 +103,7 @@ def literal(value: object) -> str:
     raise TypeError(f"{type(value).__name__} has no literal form")
 
 
-def sequence(expressions: Iterable[str]) -> str:
+def sequence(expressions: "Iterable[str]") -> str:
     items = list(expressions)
     return f"({items[0]},)" if len(items) == 1 else "(" + ", ".join(items) + ")"
 
@@ -165,7 +166,7 @@ class Unit:
     def add(self, function: Lines) -> None:
         self.body.add(*([""] if self.body.lines[-1:] not in ([], [""]) else []), *function.lines, "")
 
-    def refer(self, ref: Ref) -> str:
+    def refer(self, ref: "Ref") -> str:
         if ref.parent is not None:
             steps = ", ".join(map(literal, ref.steps))
             return self.define(ref.name, f"{self.use('', 'reach')}({self.refer(ref.parent)}, {steps})")
@@ -174,7 +175,7 @@ class Unit:
             self.roots[name] = ref
         return self._bound[id(ref.value)]
 
-    def source(self, bindings: Sequence[str] = (), tables: Mapping[str, str] | None = None) -> str:
+    def source(self, bindings: "Sequence[str]" = (), tables: "Mapping[str, str] | None" = None) -> str:
         """`bindings` are the lines that get the roots. Without them, the roots must be among the module's globals."""
         lines = Lines()
         # In a first line, these would name the file's encoding.

@@ -1,7 +1,5 @@
 """Source for an operation's `call`: the one function through which every surface checks, runs and encodes it."""
 
-from __future__ import annotations
-
 from opfold.codegen import Lines, Unit, literal
 from opfold.codegen.converters import Converters
 from opfold.codegen.fields import call_of, local_names, read_fields, variable
@@ -17,7 +15,7 @@ if TYPE_CHECKING:
 LINK = "def link(program: Any) -> Any"
 
 
-def result_shape(result: Type | None) -> str:
+def result_shape(result: "Type | None") -> str:
     """`runtime.Compiled` describes the shapes."""
     if result is None or core(result) is ANY:
         return "untyped"
@@ -30,12 +28,12 @@ def result_shape(result: Type | None) -> str:
     return "object" if json_classes(result) == {dict} else "value"
 
 
-def drains(operation: Operation) -> bool:
+def drains(operation: "Operation") -> bool:
     parts = alternatives(operation.result) if operation.result else []
     return any(getattr(each, "container", "") == "iterator" for each in parts)
 
 
-def _is_bare(operation: Operation) -> bool:
+def _is_bare(operation: "Operation") -> bool:
     """Whether nothing lies between checking the arguments and calling the function."""
     extras = (operation.handler, operation.middleware, operation.formatter, operation.confirm, operation.timeout)
     needs = any(field.source in ("service", "context") for field in operation.request.fields)
@@ -47,7 +45,7 @@ def options(**values: object) -> str:
     return "".join(f", {name}={literal(value)}" for name, value in values.items() if value)
 
 
-def _choices(operation: Operation) -> tuple[tuple[str, tuple[str, ...]], ...]:
+def _choices(operation: "Operation") -> tuple[tuple[str, tuple[str, ...]], ...]:
     if operation.names.kind not in ("prompt", "template"):
         return ()
     from opfold.codegen.phrases import choices_of
@@ -57,7 +55,7 @@ def _choices(operation: Operation) -> tuple[tuple[str, tuple[str, ...]], ...]:
     )
 
 
-def operation_unit(operation: Operation) -> Unit:
+def operation_unit(operation: "Operation") -> Unit:
     unit = Unit(operation.names.id)
     unit.open(LINK)
     arguments, results = Converters(unit, "to"), Converters(unit, "from")
@@ -95,7 +93,7 @@ def operation_unit(operation: Operation) -> Unit:
     return unit
 
 
-def settings(operation: Operation) -> dict[str, object]:
+def settings(operation: "Operation") -> dict[str, object]:
     """The keyword arguments of `runtime.Compiled`, without those that are empty."""
     request = operation.request
     found = {
@@ -113,7 +111,7 @@ def settings(operation: Operation) -> dict[str, object]:
     return {name: value for name, value in found.items() if value}
 
 
-def add_checker(unit: Unit, operation: Operation) -> None:
+def add_checker(unit: Unit, operation: "Operation") -> None:
     """Add `checker()`, whose function finds bad arguments before anything of the author's is imported."""
     unit.open("def checker() -> Any")
     out = Lines()

@@ -1,7 +1,5 @@
 """The table by which the command line turns tokens into the arguments that `call` takes."""
 
-from __future__ import annotations
-
 from opfold.model.types import ANY, BOOL, NONE, STR, Items, Mapping, Record, Tuple, Union, alternatives
 
 TYPE_CHECKING = False
@@ -14,7 +12,7 @@ if TYPE_CHECKING:
     Slot = tuple[str, str, Any]
 
 
-def action_of(node: Type) -> str:
+def action_of(node: "Type") -> str:
     """How tokens add up to a value.
 
     "value": the last one given. "switch": true or false. "list": each is an item. "several": one is the value, and
@@ -31,7 +29,7 @@ def action_of(node: Type) -> str:
     return "several" if any(isinstance(each, (Items, Tuple)) for each in parts) else "value"
 
 
-def item_type(node: Type) -> Type:
+def item_type(node: "Type") -> "Type":
     """What one token is, for a type whose tokens are items or the values of pairs."""
     found: list[Type] = []
     for each in alternatives(node):
@@ -40,7 +38,7 @@ def item_type(node: Type) -> Type:
     return found[0] if len(found) == 1 else Union(tuple(found))
 
 
-def _brackets(item: Type, depth: int = 0) -> int | None:
+def _brackets(item: "Type", depth: int = 0) -> int | None:
     """How many `[` an item can start with. A token with more is a whole list. None if a token is always one item."""
     most = 0
     for each in alternatives(item):
@@ -57,7 +55,7 @@ def _brackets(item: Type, depth: int = 0) -> int | None:
     return most
 
 
-def record_fields(node: Type) -> list[Field]:
+def record_fields(node: "Type") -> "list[Field]":
     """The fields that a dotted flag can name. JSON reaches the others."""
     fields = [field for each in alternatives(node) if isinstance(each, Record) for field in each.arguments]
     keys: dict[str, set[str]] = {}
@@ -67,7 +65,7 @@ def record_fields(node: Type) -> list[Field]:
     return [field for field in fields if field.cli_name in usable]
 
 
-def grammar(operation: Operation) -> dict[str, Any]:
+def grammar(operation: "Operation") -> "dict[str, Any]":
     """A slot is (argument, action, detail). The detail is `_brackets` for a list, an index into "records" for a
     record, and for a switch the value that its flag sets.
 
@@ -78,7 +76,7 @@ def grammar(operation: Operation) -> dict[str, Any]:
     records: list[dict[str, Slot]] = []
     indexes: dict[tuple[Type, ...], int] = {}
 
-    def slot(field: Field) -> Slot:
+    def slot(field: "Field") -> "Slot":
         action = action_of(field.type)
         if action == "record":
             key = tuple(alternatives(field.type))

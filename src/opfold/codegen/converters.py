@@ -4,8 +4,6 @@ A record gets a function of its own, with the checks of plain scalars inline. Ev
 or is composed from them.
 """
 
-from __future__ import annotations
-
 from opfold.codegen import literal, sequence
 from opfold.model import Ref
 from opfold.model.types import (
@@ -41,7 +39,7 @@ _CLASSES = {str: "str", int: "int", float: "float", bool: "bool", list: "list", 
 class Converters:
     """`mode` is "to" for arguments, "from" for results, or "dry": arguments, without any object of the author's."""
 
-    def __init__(self, unit: Unit, mode: str) -> None:
+    def __init__(self, unit: "Unit", mode: str) -> None:
         self.unit = unit
         self.is_result = mode == "from"
         self.is_dry = mode == "dry"
@@ -56,8 +54,7 @@ class Converters:
         """A test that is false when the converter would return the value as it is."""
         inner = not_null(node)
         if inner is FLOAT:
-            infinity = self.unit.use("scalars", "INFINITY")
-            test = f"type({local}) is not float or not -{infinity} < {local} < {infinity}"
+            test = f"type({local}) is not float or {local} - {local} != 0.0"  # true of NaN and infinity
         elif inner in (STR, INT, BOOL):
             test = f"type({local}) is not {inner.kind}"
         else:

@@ -1,7 +1,5 @@
 """Source that checks the fields of a record, or the arguments of a call, and then passes them on."""
 
-from __future__ import annotations
-
 from opfold.codegen import LOCAL, Lines, Names, keyword, literal
 from opfold.model.types import ANY, Link, json_classes, walk
 
@@ -13,12 +11,14 @@ if TYPE_CHECKING:
     from opfold.model.types import Field, Record
 
 
-def local_names(fields: Iterable[Field]) -> dict[Field, str]:
+def local_names(fields: "Iterable[Field]") -> "dict[Field, str]":
     names = Names()
     return {field: names.take(LOCAL + field.name) for field in fields}
 
 
-def convert_field(out: Lines, types: Converters, field: Field, local: str, is_top: bool, after: bool = False) -> None:
+def convert_field(
+    out: Lines, types: "Converters", field: "Field", local: str, is_top: bool, after: bool = False
+) -> None:
     """Convert `local` in place, noting a failure in `bad`. With `after`, continue the `if` that was just written."""
     test = types.needs_converting(field.type, local)
     if test is None and not after:
@@ -28,11 +28,11 @@ def convert_field(out: Lines, types: Converters, field: Field, local: str, is_to
         _attempt(out, types, field, local, is_top)
 
 
-def is_secret(field: Field) -> bool:
+def is_secret(field: "Field") -> bool:
     return field.env is not None or any(getattr(each, "secret", False) for each in walk(field.type, fields=False))
 
 
-def _attempt(out: Lines, types: Converters, field: Field, local: str, is_top: bool) -> None:
+def _attempt(out: Lines, types: "Converters", field: "Field", local: str, is_top: bool) -> None:
     unit, key = types.unit, literal(field.key)
     with out.block("try"):
         out.add(f"{local} = {types.of(field.type)}({local})")
@@ -43,7 +43,7 @@ def _attempt(out: Lines, types: Converters, field: Field, local: str, is_top: bo
             out.add(f"bad = {unit.use('errors', 'too_deep')}().at({key}, bad)")
 
 
-def default_of(types: Converters, record: Record, field: Field) -> str:
+def default_of(types: "Converters", record: "Record", field: "Field") -> str:
     """What an optional field is when not given. ABSENT leaves it to the record's own constructor."""
     unit = types.unit
     if record.style != "call" or types.is_dry:
@@ -55,12 +55,12 @@ def default_of(types: Converters, record: Record, field: Field) -> str:
     return f"{unit.use('containers', 'fresh')}({default})" if field.copies else default
 
 
-def variable_converter(types: Converters, field: Field) -> str:
+def variable_converter(types: "Converters", field: "Field") -> str:
     is_switch = json_classes(field.type) - {type(None)} == {bool}
     return f"{types.unit.use('environment', 'switch')}({types.of(field.type)})" if is_switch else types.of(field.type)
 
 
-def variable(types: Converters, record: Record, field: Field) -> str:
+def variable(types: "Converters", record: "Record", field: "Field") -> str:
     """The expression that reads an `Env` field."""
     arguments = f"{literal(field.env)}, {variable_converter(types, field)}"
     if field.required:
@@ -69,7 +69,11 @@ def variable(types: Converters, record: Record, field: Field) -> str:
 
 
 def read_fields(
-    out: Lines, types: Converters, record: Record, names: Mapping[Field, str], ignored: tuple[str, ...] | None = None
+    out: Lines,
+    types: "Converters",
+    record: "Record",
+    names: "Mapping[Field, str]",
+    ignored: tuple[str, ...] | None = None,
 ) -> None:
     """Read each argument from a dict, and raise with all that are bad. `ignored` is given for a call's arguments."""
     unit, is_top = types.unit, ignored is not None
@@ -106,7 +110,7 @@ def read_fields(
             out.add(f"raise {failure}")
 
 
-def _fall_back(out: Lines, types: Converters, record: Record, field: Field, local: str) -> None:
+def _fall_back(out: Lines, types: "Converters", record: "Record", field: "Field", local: str) -> None:
     from opfold.codegen.phrases import expectation
 
     unit, absent = types.unit, types.unit.use("errors", "ABSENT")
@@ -120,7 +124,7 @@ def _fall_back(out: Lines, types: Converters, record: Record, field: Field, loca
             out.add(f"{local} = {default_of(types, record, field)}")
 
 
-def call_of(types: Converters, record: Record, values: Mapping[Field, str]) -> str:
+def call_of(types: "Converters", record: "Record", values: "Mapping[Field, str]") -> str:
     """The expression that passes every field to `record.make`."""
     assert record.make is not None
     passed = [field for field in record.fields if field in values]

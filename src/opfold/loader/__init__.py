@@ -1,7 +1,5 @@
 """From an app to its `Program`. By default, each operation is generated and compiled when it is first called."""
 
-from __future__ import annotations
-
 import sys
 from _thread import RLock
 
@@ -41,13 +39,13 @@ class _Source:
         return self._text
 
 
-def _named(code: Any, file: str) -> Any:
+def _named(code: "Any", file: str) -> "Any":
     """`compile` could name the file, but its first use sets up the `ast` classes: a tenth of a command's time."""
     constants = tuple(_named(each, file) if type(each) is type(code) else each for each in code.co_consts)
     return code.replace(co_filename=file, co_consts=constants)
 
 
-def link(unit: Unit, program: Program) -> Any:
+def link(unit: "Unit", program: Program) -> "Any":
     source = unit.source()
     name = f"opfold-generated/{unit.stem}-{hash(source) & 0xFFFFFFFF:08x}"
     loader: Any = _Source(source)
@@ -60,7 +58,7 @@ def link(unit: Unit, program: Program) -> Any:
 
 
 class InMemory(Program):
-    def __init__(self, app: App, detail: str = "show") -> None:
+    def __init__(self, app: "App", detail: str = "show") -> None:
         super().__init__()
         self.app = app
         self._detail = detail  # for what people and clients read: see `analysis.types.Types`
@@ -69,7 +67,7 @@ class InMemory(Program):
         self._cache: dict[object, Any] = {}
 
     @property
-    def shared(self) -> Shared:
+    def shared(self) -> "Shared":
         return self.app._shared
 
     def refresh(self, kind: str) -> None:
@@ -93,12 +91,12 @@ class InMemory(Program):
             return self._registry
 
     @property
-    def about(self) -> Data:  # type: ignore[override]
+    def about(self) -> "Data":  # type: ignore[override]
         app = self.app
         texts = {"name": str(app.name), "version": str(app.version), "description": str(app.description or "")}
         return texts | {"flags": self.registry.flags, "serve": app.serve}
 
-    def _load(self, likely: Any = None, found: Any = None, possible: Any = lambda prefix: True) -> Registry:
+    def _load(self, likely: "Any" = None, found: "Any" = None, possible: "Any" = lambda prefix: True) -> Registry:
         """Import the lazy includes whose prefix is `likely`, and then, unless `found()`, those that are `possible`."""
         with self._lock:
             registry = self.registry
@@ -108,14 +106,14 @@ class InMemory(Program):
                 registry.load(possible)
             return registry
 
-    def entry(self, id: str) -> Entry:
+    def entry(self, id: str) -> "Entry":
         registry = self._load(lambda prefix: id.startswith(".".join(prefix) + "."), lambda known: id in known.entries)
         if id not in registry.entries:
             known = [name for name, each in registry.entries.items() if each.names.kind == "tool"]
             raise KeyError(f"There is no operation {id!r}{did_you_mean(id, known)}.")
         return registry.entries[id]
 
-    def operation(self, id: str, detail: str | None = None) -> Operation:
+    def operation(self, id: str, detail: str | None = None) -> "Operation":
         key = (id, detail or self._detail)
         with self._lock:
             if key not in self._cache:
@@ -126,7 +124,7 @@ class InMemory(Program):
     def _link(self, id: str) -> Compiled:
         return link(operation_unit(self.operation(id, "run")), self)  # type: ignore[no-any-return]
 
-    def commands(self, words: Sequence[str] = ()) -> Mapping[str, str]:
+    def commands(self, words: "Sequence[str]" = ()) -> "Mapping[str, str]":
         words = list(words)
         return self._load(
             lambda prefix: list(map(dashed, prefix)) == words[: len(prefix)],
@@ -134,7 +132,7 @@ class InMemory(Program):
             lambda prefix: list(map(dashed, prefix))[: len(words)] == words[: len(prefix)],
         ).commands
 
-    def summaries(self, words: Sequence[str] = ()) -> Mapping[str, str]:
+    def summaries(self, words: "Sequence[str]" = ()) -> "Mapping[str, str]":
         from opfold.analysis.documentation import summary_of
 
         builtins = {f"opfold:{function}": summary for function, summary in BUILTIN_COMMANDS.values()}
@@ -146,15 +144,15 @@ class InMemory(Program):
                 summary = builtins.get(id) or summary_of(entry.target, entry.definition.options)
                 main = entry.names.commands[0]
                 found[command] = summary if command == main else f"The same as {main}."
-        groups = self.registry.groups.items()
-        return {name: text for name, text in groups if any(each.startswith(name + " ") for each in found)} | found
+        shown = {name.rsplit(" ", count + 1)[0] for name in found for count in range(name.count(" "))}
+        return {name: text for name, text in self.registry.groups.items() if name in shown} | found
 
-    def command(self, id: str) -> Data:
+    def command(self, id: str) -> "Data":
         from opfold.codegen.command import grammar
 
         return grammar(self.operation(id, "run"))
 
-    def manual(self, id: str) -> Data:
+    def manual(self, id: str) -> "Data":
         from opfold.codegen.manual import manual
 
         return manual(self.operation(id))
@@ -168,7 +166,7 @@ class InMemory(Program):
     def offers(self, kind: str) -> bool:
         return bool(self.registry.mcp[kind] or self.registry.pending)
 
-    def _listed(self, kind: str) -> list[Operation]:
+    def _listed(self, kind: str) -> "list[Operation]":
         """One broken operation does not hide the others."""
         found = []
         for id in list(self._load().mcp[kind].values()):
@@ -178,7 +176,7 @@ class InMemory(Program):
                 print(f"opfold: {id} is left out:\n{error}", file=sys.stderr)
         return found
 
-    def catalog(self, kind: str) -> list[Any]:
+    def catalog(self, kind: str) -> "list[Any]":
         from opfold.codegen.catalog import entry
 
         if kind not in self._cache:
@@ -190,7 +188,7 @@ class InMemory(Program):
 
         return variables(*(operation for kind in self.registry.mcp for operation in self._listed(kind)))
 
-    def provider(self, id: str, cls: object) -> Provider:
+    def provider(self, id: str, cls: object) -> "Provider":
         from opfold.analysis.services import Wiring
         from opfold.codegen.plan import service_unit
 
@@ -202,7 +200,7 @@ class InMemory(Program):
         assert service is not None
         return link(service_unit(service), self)  # type: ignore[no-any-return]
 
-    def form(self, id: str, annotation: object) -> Form:
+    def form(self, id: str, annotation: object) -> "Form":
         from opfold.analysis.signature import Scope
         from opfold.codegen.form import form_unit
 
@@ -213,10 +211,10 @@ class InMemory(Program):
             raise DefinitionError([mistake.inside("question").at(entry.definition, id)]) from None
         return link(form_unit(answer), self)  # type: ignore[no-any-return]
 
-    def references(self, id: str) -> Mapping[str, Any]:
+    def references(self, id: str) -> "Mapping[str, Any]":
         return {name: ref.value for name, ref in operation_unit(self.operation(id, "run")).roots.items()}
 
-    def descriptors(self) -> Operations:
+    def descriptors(self) -> "Operations":
         from opfold.loader.descriptors import Operations
 
         if "descriptors" not in self._cache:

@@ -100,10 +100,10 @@ def render(target: str, folder: Path) -> Package:
         "SOURCES": sources(defining, used, sys.modules.keys() - before, str(home)),
         "ABOUT": program.about,
         "COMMANDS": registry.commands,
-        "MCP": registry.mcp,
         "MODULES": modules,
     }
     written.files["summaries.py"] = package.table_module(target, {"SUMMARIES": program.summaries()})
+    written.files["names.py"] = package.table_module(target, {"MCP": registry.mcp})
     written.files["catalog.py"] = package.table_module(target, catalog)
     written.files["__main__.py"] = package.main_module(target)
     written.files["__init__.py"] = package.registry_module(target, index)

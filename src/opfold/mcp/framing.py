@@ -26,6 +26,9 @@ class Framer:
 
     def feed(self, chunk: bytes) -> None:
         """An empty chunk is the end of input."""
+        if self._size and chunk and 10 not in chunk:  # far quicker than `split` on the middle of a long line
+            self._hold(chunk)
+            return
         whole = chunk.split(b"\n") if chunk else [b"", b""]
         rest = whole.pop()
         for line in whole:

@@ -17,7 +17,7 @@ from opfold.mcp.calls import log
 from opfold.mcp.ending import Ending, Stop
 from opfold.mcp.framing import Framer
 from opfold.mcp.peer import Peer, Session
-from opfold.runtime.streams import interruptible_read, is_broken, protect
+from opfold.runtime.streams import interruptible_read, is_broken, protect, widen
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from opfold.runtime import Program
 
 _TICK = 0.02
-_CHUNK = 1 << 16
+_SHORT_READ, _LONG_READ = 1 << 11, 1 << 18
 
 
 class Stdio(Peer):
@@ -40,6 +40,8 @@ class Stdio(Peer):
         self._source = source
         self._sink = sink
         self._read_chunk = interruptible_read()
+        self._read_size = _SHORT_READ
+        self._is_widened = False
         self._verbose = settings.verbose
         self._max_calls = settings.max_calls
         self._framer = Framer(settings.max_bytes, self._refuse_long)
@@ -117,9 +119,10 @@ class Stdio(Peer):
                 sleep(0.002)
                 return
             try:
-                chunk = self._read_chunk(self._source, _CHUNK)
+                chunk = self._read_chunk(self._source, self._read_size)
             except OSError:
                 chunk = b""
+            self._read_size = _SHORT_READ if len(chunk) < _SHORT_READ else self._expect_more()
             self._framer.feed(chunk)
         elif len(calls) >= self._max_calls:
             sleep(0.001)  # back-pressure: the client's writes block once the pipe is full
@@ -135,6 +138,12 @@ class Stdio(Peer):
             if self._verbose:
                 log(f"received {line.decode(errors='backslashreplace')}")
             self.server.receive(line, self)
+
+    def _expect_more(self) -> int:
+        if not self._is_widened:
+            self._is_widened = True
+            widen(self._source, self._sink)
+        return _LONG_READ
 
     def _watch(self) -> None:
         while not self._ended:

@@ -1,7 +1,5 @@
 """What analysis learned about the definitions: frozen operations here, and beside them types and diagnostics."""
 
-from __future__ import annotations
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator, Mapping
@@ -18,25 +16,25 @@ else:
 class Frozen:
     """An immutable record, compared by identity. `dataclasses` would take longer to import than a command to run."""
 
-    def __init__(self, *values: Any, **named: Any) -> None:
+    def __init__(self, *values: "Any", **named: "Any") -> None:
         self.__dict__.update(zip(type(self).__annotations__, values, strict=False), **named)
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"{type(self).__name__} is read-only")
 
-    def but(self, **changes: Any) -> Self:
+    def but(self, **changes: "Any") -> "Self":
         return type(self)(**{**self.__dict__, **changes})
 
 
 class Ref(Frozen):
     """An object of the author's that generated code uses: by its own name, or by `steps` from `parent`."""
 
-    value: Any
+    value: "Any"
     name: str
-    parent: Ref | None = None
+    parent: "Ref | None" = None
     steps: tuple[str | int, ...] = ()
 
-    def child(self, value: Any, name: str, *steps: str | int) -> Ref:
+    def child(self, value: "Any", name: str, *steps: str | int) -> "Ref":
         return Ref(value, name, self.parent or self, self.steps + steps)
 
 
@@ -44,7 +42,7 @@ class Service(Frozen):
     """A service or a middleware. `signature.make` is the author's class or function."""
 
     provides: Ref | None
-    signature: Record
+    signature: "Record"
     form: str = "plain"  # or "generator", "manager"; "resolver" is called with `provides`
     is_async: bool = False
     per_app: bool = False
@@ -64,9 +62,9 @@ class Operation(Frozen):
     """Anything that can be called: resources, prompts and built-in commands too."""
 
     names: Names
-    request: Record  # a function's parameters, or a class operation's request
-    result: Type | None  # None when there is no annotation
-    handler: Record | None = None  # a class operation's constructor
+    request: "Record"  # a function's parameters, or a class operation's request
+    result: "Type | None"  # None when there is no annotation
+    handler: "Record | None" = None  # a class operation's constructor
     passes_context: bool = False  # to `execute`
     awaits: str = "never"  # or "always"; "maybe" for a sync wrapper around an async function
     middleware: tuple[Service, ...] = ()
@@ -83,11 +81,11 @@ class Operation(Frozen):
     summary: str = ""
     description: str = ""
     hints: tuple[tuple[str, bool], ...] = ()
-    input_schema: Mapping[str, Any] | None = None
+    input_schema: "Mapping[str, Any] | None" = None
     resource_name: str = ""
     mime_type: str | None = None
 
-    def all_fields(self) -> Iterator[Field]:
+    def all_fields(self) -> "Iterator[Field]":
         """Its parameters, and those of every service and middleware behind it."""
         pending = [self.request, *filter(None, [self.handler]), *(each.signature for each in self.middleware)]
         for record in pending:

@@ -1,7 +1,5 @@
 """The type tree behind converters, schemas, the command line's grammar and help."""
 
-from __future__ import annotations
-
 from opfold.model import Frozen, Ref
 
 TYPE_CHECKING = False
@@ -27,7 +25,7 @@ TEXT_KINDS = ("str", "bytes", "decimal", "path", "uuid", "date", "time", "dateti
 class Choice(Type):
     """A literal or an enum. `members` iterates over the Python objects that pair with the JSON `values`."""
 
-    values: tuple[Any, ...]
+    values: "tuple[Any, ...]"
     members: Ref | None = None
     names: tuple[tuple[str, int], ...] = ()
 
@@ -54,7 +52,7 @@ class Union(Type):
 
 class Limited(Type):
     base: Type
-    limits: tuple[tuple[str, Any], ...]  # (rule, bound); a bound that is not a plain literal is a Ref
+    limits: "tuple[tuple[str, Any], ...]"  # (rule, bound); a bound that is not a plain literal is a Ref
 
 
 class Custom(Type):
@@ -64,7 +62,7 @@ class Custom(Type):
     convert: Ref | None
     cls: Ref | None = None
     published: Type | None = None  # shown in place of `wire`
-    schema: dict[str, Any] | None = None  # a library's own schema for it
+    schema: "dict[str, Any] | None" = None  # a library's own schema for it
     secret: bool = False  # no message may show what was sent
 
 
@@ -88,14 +86,14 @@ class Field(Frozen):
     default: Ref | None = None  # absent for an optional field that is simply left out
     copies: bool = False  # the default is mutable
     factory: Ref | None = None
-    shown: Any = None  # the default as JSON, where it is published
+    shown: "Any" = None  # the default as JSON, where it is published
     help: str = ""
     positional: bool = False
     cli_name: str = ""
     flags: tuple[str, ...] = ()
     env: str | None = None
     header: str | None = None
-    service: Service | None = None
+    service: "Service | None" = None
     # In results only
     getter: Ref | None = None  # takes the instance, in place of reading `attribute`
     unset: Ref | None = None  # the value that leaves the field out
@@ -163,7 +161,7 @@ def json_classes(node: Type) -> set[type]:
     return found
 
 
-def walk(node: Type, fields: bool = True) -> Iterator[Type]:
+def walk(node: Type, fields: bool = True) -> "Iterator[Type]":
     """This type and every type inside it, once each. Without `fields`, it stays out of records."""
     pending, seen = [node], {node}
     for each in pending:

@@ -3,8 +3,6 @@
 Written code imports from this package, so changing a name or a signature that it uses needs a new `FORMAT`.
 """
 
-from __future__ import annotations
-
 import sys
 
 from opfold.runtime.errors import BadResult, Invalid, Unavailable, too_deep
@@ -33,16 +31,16 @@ class Host:
     """A surface's side of a call. The defaults are those of a caller that offers nothing."""
 
     surface = "python"
-    state: Any = None
-    caller: Caller | None = None
-    loop: AbstractEventLoop | None = None  # where a sync call's async services run, if not on the shared loop
+    state: "Any" = None
+    caller: "Caller | None" = None
+    loop: "AbstractEventLoop | None" = None  # where a sync call's async services run, if not on the shared loop
     confirmed = False
     asks_again = False  # whether a bad answer is asked for again, and not a failure
     formats = False  # whether the caller wants a formatter's text
     how_to_confirm = "Pass confirmed=True to allow it."
     cancelled = False
 
-    def capabilities(self) -> Mapping[str, Any]:
+    def capabilities(self) -> "Mapping[str, Any]":
         return {}
 
     def progress(self, done: float, total: float | None, message: str | None) -> None:
@@ -54,13 +52,13 @@ class Host:
 
             print(f"{level}: {inert(message)}", file=sys.stderr)
 
-    def limit(self, seconds: float, error: TimedOut) -> None:
+    def limit(self, seconds: float, error: "TimedOut") -> None:
         """A sync call with a timeout starts. A host that can answer while it still runs does so with `error`."""
 
     def settle(self) -> None:
         """The outcome is about to be committed: from now on, neither cancel the call nor time it out."""
 
-    async def ask(self, requests: Mapping[str, Data], blocking: bool) -> Mapping[str, Any]:
+    async def ask(self, requests: "Mapping[str, Data]", blocking: bool) -> "Mapping[str, Any]":
         """Answer MCP client requests by key. With `blocking`, wait without suspending."""
         raise Unavailable("This operation has a question, and there is nobody to ask.")
 
@@ -76,8 +74,8 @@ class Compiled:
     def __init__(
         self,
         id: str,
-        call: Callable[[Any, Any], Any],
-        encode: Callable[[Any], Any],
+        call: "Callable[[Any, Any], Any]",
+        encode: "Callable[[Any], Any]",
         *,
         shape: str,
         is_async: bool = False,
@@ -109,7 +107,7 @@ class Compiled:
 class Program:
     """An app as its surfaces see it. The emitter named beside each table documents its keys."""
 
-    about: Data  # "name", "version", "description", "flags" (each built-in flag's role) and "serve"
+    about: "Data"  # "name", "version", "description", "flags" (each built-in flag's role) and "serve"
 
     def __init__(self) -> None:
         self.ready: dict[str, Compiled] = {}
@@ -117,7 +115,7 @@ class Program:
         self.tools: dict[str, Compiled] = {}  # MCP's, likewise
 
     @property
-    def shared(self) -> Shared:
+    def shared(self) -> "Shared":
         raise NotImplementedError
 
     def close(self) -> None:
@@ -134,23 +132,23 @@ class Program:
     def _link(self, id: str) -> Compiled:
         raise NotImplementedError
 
-    def precheck(self, id: str) -> Callable[[Any], object] | None:
+    def precheck(self, id: str) -> "Callable[[Any], object] | None":
         """A check of the arguments that imports none of the author's modules, where that saves an import."""
         return None
 
-    def commands(self, words: Sequence[str] = ()) -> Mapping[str, str]:
+    def commands(self, words: "Sequence[str]" = ()) -> "Mapping[str, str]":
         """Operation ids by command ("math add"): at least the one that `words` start with, or else those below them."""
         raise NotImplementedError
 
-    def summaries(self, words: Sequence[str] = ()) -> Mapping[str, str]:
+    def summaries(self, words: "Sequence[str]" = ()) -> "Mapping[str, str]":
         """The summary of each group, and of each command that help shows: at least of those below `words`."""
         raise NotImplementedError
 
-    def command(self, id: str) -> Data:
+    def command(self, id: str) -> "Data":
         """codegen.command.grammar"""
         raise NotImplementedError
 
-    def manual(self, id: str) -> Data:
+    def manual(self, id: str) -> "Data":
         """codegen.manual.manual"""
         raise NotImplementedError
 
@@ -162,7 +160,7 @@ class Program:
         """Whether there may be anything of that kind."""
         raise NotImplementedError
 
-    def catalog(self, kind: str) -> list[Any]:
+    def catalog(self, kind: str) -> "list[Any]":
         """The MCP listing of that kind: codegen.catalog.entry"""
         raise NotImplementedError
 
@@ -170,23 +168,23 @@ class Program:
         """The environment variables that MCP calls read: name, whether one is required, and help."""
         raise NotImplementedError
 
-    def provider(self, id: str, cls: object) -> Provider:
+    def provider(self, id: str, cls: object) -> "Provider":
         """The service `cls` as that operation sees it, for `context.service`."""
         raise NotImplementedError
 
-    def form(self, id: str, annotation: object) -> Form:
+    def form(self, id: str, annotation: object) -> "Form":
         """The form for `context.ask`."""
         raise NotImplementedError
 
-    def references(self, id: str) -> Mapping[str, Any]:
+    def references(self, id: str) -> "Mapping[str, Any]":
         """The author's objects that an operation's code uses, for those that no import reaches."""
         raise NotImplementedError
 
 
-def checked(convert: Callable[[Any], Any]) -> Callable[[Any], Any]:
+def checked(convert: "Callable[[Any], Any]") -> "Callable[[Any], Any]":
     """The `encode` of an operation, from the converter of its result type."""
 
-    def encode(result: Any) -> Any:
+    def encode(result: "Any") -> "Any":
         try:
             return convert(result)
         except Invalid as error:
@@ -197,7 +195,7 @@ def checked(convert: Callable[[Any], Any]) -> Callable[[Any], Any]:
     return encode
 
 
-def reach(start: Any, *steps: str | int) -> Any:
+def reach(start: "Any", *steps: str | int) -> "Any":
     """Follow attributes, keys and indexes from something imported to something that has no name of its own."""
     for step in steps:
         start = start[step] if isinstance(step, int) or isinstance(start, dict) else getattr(start, step)

@@ -1,7 +1,5 @@
 """The failures that a call can end in."""
 
-from __future__ import annotations
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Collection, Mapping
@@ -15,7 +13,7 @@ class _Absent:
         return "ABSENT"
 
 
-ABSENT: Any = _Absent()
+ABSENT: "Any" = _Absent()
 """Stands for an argument or field that was not given."""
 
 
@@ -66,7 +64,7 @@ class Suspended(BaseException):
 class DefinitionError(Exception):
     """The author's definitions are wrong. Holds the numbered diagnostics."""
 
-    def __init__(self, diagnostics: list[Any]) -> None:
+    def __init__(self, diagnostics: "list[Any]") -> None:
         super().__init__("\n".join(map(str, diagnostics)))
         self.diagnostics = diagnostics
 
@@ -82,7 +80,7 @@ class Problem:
         self.known: tuple[str, ...] | None = None  # set when the last step of the path is an unknown name
         self.secret = False
 
-    def under(self, step: str | int) -> Problem:
+    def under(self, step: str | int) -> "Problem":
         moved = Problem.__new__(Problem)
         moved.__dict__.update(self.__dict__, path=(step, *self.path))
         return moved
@@ -110,7 +108,7 @@ def expected(what: str, got: object) -> Invalid:
 
 
 def unknown(
-    given: Mapping[Any, Any], known: tuple[str, ...], bad: list[Problem] | None, ignored: Collection[str] = ()
+    given: "Mapping[Any, Any]", known: tuple[str, ...], bad: list[Problem] | None, ignored: "Collection[str]" = ()
 ) -> list[Problem] | None:
     """Add a problem for each name that is neither known nor ignored."""
     for key in given:

@@ -51,7 +51,16 @@ _decode_exactly = msgspec.json.Decoder(float_hook=_number).decode
 encode = msgspec.json.Encoder(enc_hook=_as_written).encode  # `dumps` without its mending
 
 
+def _fewer_than(text: bytes, mark: bytes, count: int) -> bool:
+    end = found = 0
+    while found < count and (end := text.find(mark, end) + 1):
+        found += 1
+    return found < count
+
+
 def _check_depth(text: bytes, limit: int) -> None:
+    if _fewer_than(text, b"[", limit // 2) and _fewer_than(text, b"{", limit // 2):
+        return  # as in one long string, which this passes over far faster than the steps below
     if b"\\" in text:
         text = text.replace(b"\\\\", b"").replace(b'\\"', b"")
     marks = text.translate(_STEPS, _NOT_STRUCTURE).replace(b'""', b"")

@@ -4,8 +4,6 @@ A `to_` converter takes what a caller sent and gives the Python value; a `from_`
 JSON data. Both raise `Invalid`.
 """
 
-from __future__ import annotations
-
 from opfold.runtime.errors import expected
 
 TYPE_CHECKING = False
@@ -20,7 +18,7 @@ class Undecodable(str):
     """A word of the command line that is not UTF-8. It can name a file, but it is not text."""
 
 
-def to_str(value: Any) -> str:
+def to_str(value: "Any") -> str:
     if type(value) is Undecodable:
         raise expected("text in UTF-8", value)
     if isinstance(value, str):
@@ -28,7 +26,7 @@ def to_str(value: Any) -> str:
     raise expected("a string", value)
 
 
-def to_int(value: Any) -> int:
+def to_int(value: "Any") -> int:
     if isinstance(value, str):
         try:
             return int(value)
@@ -37,35 +35,35 @@ def to_int(value: Any) -> int:
     return _whole(_number(value), value)
 
 
-def from_int(value: Any) -> int:
+def from_int(value: "Any") -> int:
     return _whole(value, value)
 
 
-def to_float(value: Any) -> float:
+def to_float(value: "Any") -> float:
     return _finite(_number(value), value)
 
 
-def from_float(value: Any) -> float:
+def from_float(value: "Any") -> float:
     return _finite(value, value)
 
 
-def to_bool(value: Any) -> bool:
+def to_bool(value: "Any") -> bool:
     if isinstance(value, str) and value.lower() in ("true", "false"):
         return len(value) == 4
     return from_bool(value)
 
 
-def from_bool(value: Any) -> bool:
+def from_bool(value: "Any") -> bool:
     if value is True or value is False:
         return value
     raise expected("true or false", value)
 
 
-def to_none(value: Any) -> None:
+def to_none(value: "Any") -> None:
     from_none(None if isinstance(value, str) and value == "null" else value)
 
 
-def from_none(value: Any) -> None:
+def from_none(value: "Any") -> None:
     if value is not None:
         raise expected("null", value)
 
@@ -73,7 +71,7 @@ def from_none(value: Any) -> None:
 from_str = to_str
 
 
-def _number(value: Any) -> Any:
+def _number(value: "Any") -> "Any":
     if isinstance(value, str):
         try:
             return float(value)
@@ -82,7 +80,7 @@ def _number(value: Any) -> Any:
     return value
 
 
-def _whole(number: Any, given: object) -> int:
+def _whole(number: "Any", given: object) -> int:
     if isinstance(number, float):
         if number.is_integer():
             if -_EXACT < number < _EXACT:
@@ -96,7 +94,7 @@ def _whole(number: Any, given: object) -> int:
     raise expected("an integer", given)
 
 
-def _finite(number: Any, given: object) -> float:
+def _finite(number: "Any", given: object) -> float:
     if isinstance(number, bool) or not hasattr(number, "__float__"):
         raise expected("a number", given)
     try:

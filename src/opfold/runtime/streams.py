@@ -73,6 +73,18 @@ def interruptible_read() -> Callable[[int, int], bytes]:
     return read
 
 
+def widen(*pipes: int) -> None:
+    """Ask for larger buffers, so that a long message takes fewer turns between the two processes."""
+    if sys.platform == "linux":
+        import fcntl
+
+        for pipe in pipes:
+            try:
+                fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 1 << 19)
+            except OSError:
+                pass  # it is a socket or a file, or the user's allowance is spent
+
+
 def is_broken(descriptor: int, until_readable: int | None = None) -> bool:
     """Whether the other end of this pipe or socket has gone. Windows only tells when we write.
 

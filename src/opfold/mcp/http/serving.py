@@ -1,7 +1,6 @@
 """`mcp serve --http`: binding the address, running uvicorn, and stopping in good order."""
 
 import asyncio
-import gc
 import os
 import signal
 import socket
@@ -115,15 +114,11 @@ def _run(endpoint: Endpoint, listener: socket.socket, announce: Callable[[], Non
         async with siblings.joined(endpoint, line, lambda: setattr(server, "should_exit", True)):
             await server.serve([listener])
 
-    # The requests in flight alone pass the collector's usual threshold, again and again, and none of them is garbage.
-    thresholds = gc.get_threshold()
-    gc.set_threshold(thresholds[0] and max(thresholds[0], 10_000))
     try:
         with asyncio.Runner(loop_factory=lambda: _new_loop(line is not None)) as runner:
             runner.run(main())
     finally:
         server.has_returned = True
-        gc.set_threshold(*thresholds)
     return server.code
 
 
