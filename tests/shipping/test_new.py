@@ -11,7 +11,6 @@ import pytest
 from packaging.requirements import Requirement
 from support import ROOT, run
 
-from opfold.shipping import origin
 from opfold.testing import run_command
 from opfold.tool import app
 
@@ -66,7 +65,7 @@ def test_build_sh_says_when_there_is_no_python(tmp_path):
 )
 def test_it_gets_opfold_from_where_this_copy_came(tmp_path, monkeypatch, record, expected):
     installed = SimpleNamespace(read_text=lambda name: record and json.dumps(record))
-    monkeypatch.setattr(origin, "distribution", lambda name: installed)
+    monkeypatch.setattr("opfold.runtime.origin.distribution", lambda name: installed)
     result = new(tmp_path / "shop")
     if expected is None:
         assert (result.code, "--opfold" in result.stderr, os.listdir(tmp_path)) == (2, True, [])

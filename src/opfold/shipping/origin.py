@@ -1,13 +1,12 @@
 """Where a new project gets Opfold from. Never by its bare name, which on a package index may be someone else's."""
 
-import json
 import re
-from importlib.metadata import PackageNotFoundError, distribution
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 from urllib.request import url2pathname
 
 from opfold.runtime.errors import UsageError
+from opfold.runtime.origin import recorded_url
 
 _CURE = "Give --opfold the path of a checkout or a wheel, or a git URL."
 
@@ -24,21 +23,12 @@ def given_origin(text: str) -> str:
 
 
 def installed_origin() -> str:
-    """What the installer recorded, as PEP 610 describes."""
-    try:
-        record = json.loads(distribution("opfold").read_text("direct_url.json") or "null")
-    except PackageNotFoundError:
-        record = None
-    if record is None:
+    url = recorded_url()
+    if url is None:
         raise UsageError("This copy of Opfold does not record where it was installed from.", _CURE)
-    url: str = record["url"]
     parts = urlsplit(url)
     if parts.scheme == "file" and not parts.netloc and not Path(url2pathname(parts.path)).exists():
         raise UsageError(f"Opfold was installed from {url}, which is no longer there.", _CURE)
-    if vcs := record.get("vcs_info"):
-        url = f"{vcs['vcs']}+{url}@{vcs['commit_id']}"
-    if inside := record.get("subdirectory"):
-        url += f"#subdirectory={inside}"
     return _as_url(url)
 
 
