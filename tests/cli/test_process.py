@@ -131,10 +131,7 @@ def test_a_full_disk_is_a_failure(tool):
 @posix
 @pytest.mark.parametrize(("command", "logged"), [("wait", b"released\n"), ("wait-async", b"unwound\nreleased\n")])
 def test_ctrl_c(tool, command, logged):
-    def as_in_a_terminal():
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-
-    with subprocess.Popen([*tool.command, command], env=environment(), preexec_fn=as_in_a_terminal, **PIPES) as process:
+    with subprocess.Popen([*tool.command, command], env=environment(), **PIPES) as process:
         assert process.stdout.readline() == b"waiting\n"
         process.send_signal(signal.SIGINT)
         assert (process.stderr.read(), process.wait(PATIENCE)) == (logged, 130)

@@ -13,6 +13,7 @@ from opfold.written import fingerprint, folders_of
 
 # Their classes are bases of the author's records, and say nothing about the fields.
 _LIBRARIES = {"opfold", "pydantic", "msgspec", "attr", "attrs", "typing_extensions", "__main__"}
+_STANDARD = sysconfig.get_path("stdlib")
 
 
 def _top(module: str) -> str:
@@ -21,9 +22,7 @@ def _top(module: str) -> str:
 
 def _is_installed(file: str) -> bool:
     path = Path(file)
-    return bool({"site-packages", "dist-packages"} & set(path.parts)) or path.is_relative_to(
-        sysconfig.get_path("stdlib")
-    )
+    return bool({"site-packages", "dist-packages"} & set(path.parts)) or path.is_relative_to(_STANDARD)
 
 
 def _is_library(module: str, file: str) -> bool:
