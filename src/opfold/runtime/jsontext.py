@@ -68,10 +68,12 @@ def _check_depth(text: bytes, limit: int) -> None:
     # Block by block, so that memory stays bounded and a deep start is refused at once.
     for start in range(0, len(marks), _BLOCK):
         parts = marks[start : start + _BLOCK].split(b'"')
-        depths = list(accumulate(memoryview(b"".join(parts[quoted::2])).cast("b"), initial=depth))
-        if max(depths) > limit:
+        steps = b"".join(parts[quoted::2])
+        # Containers that hold no other add one level between them, so a long flat list needs no counting.
+        may_pass = depth + steps.replace(b"\x01\xff", b"").count(1) >= limit
+        if may_pass and max(accumulate(memoryview(steps).cast("b"), initial=depth)) > limit:
             raise TooDeep(f"JSON is nested more than {limit} levels deep")
-        depth, quoted = depths[-1], (quoted + len(parts) - 1) % 2
+        depth, quoted = depth + 2 * steps.count(1) - len(steps), (quoted + len(parts) - 1) % 2
 
 
 def loads(text: bytes, max_depth: int = MAX_DEPTH, exact: bool = False) -> Any:
