@@ -46,7 +46,7 @@ def split(tool, *argv, **options):
 def test_a_command(tool):
     ours, others = split(tool, "math", "add", "1", "--y", "3")
     assert ours == ALWAYS | ({".written"} if tool.written else GENERATOR | {".codegen.command"})
-    assert others == set()
+    assert others <= {"gc"}  # which is part of the interpreter
 
 
 def test_a_server(tool):

@@ -4,27 +4,12 @@ from __future__ import annotations
 
 import gc
 
-from opfold.runtime import Host
+from opfold.runtime import Host, Uncollected
 from opfold.runtime.errors import UsageError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
-
-
-class _Uncollected:
-    """Imports make many objects and no garbage, so spare the first call the collector's search through them."""
-
-    def __enter__(self) -> None:
-        self._pausing = gc.isenabled() and not gc.get_freeze_count()
-        if self._pausing:
-            gc.disable()
-
-    def __exit__(self, *_: object) -> None:
-        if self._pausing:
-            gc.freeze()
-            gc.unfreeze()  # which leaves them all in the oldest generation
-            gc.enable()
 
 
 def serve(
@@ -93,7 +78,7 @@ def serve(
     """
     given: dict[str, Any] = dict(locals())
     program = given.pop("terminal").program
-    with _Uncollected():
+    with Uncollected():
         from opfold.mcp.settings import Settings
 
         settings = Settings(program.about["serve"], given, {"yes": terminal.confirmed or None})

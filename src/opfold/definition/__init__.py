@@ -2,6 +2,8 @@
 
 import sys
 
+from opfold.runtime import Uncollected
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -167,6 +169,9 @@ class App:
 
     def _load(self) -> "InMemory":
         if self._loaded is None:
+            if "opfold.loader" not in sys.modules:
+                with Uncollected():
+                    __import__("opfold.loader")
             from opfold.loader import InMemory
 
             while to_import:

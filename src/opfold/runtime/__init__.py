@@ -181,6 +181,23 @@ class Program:
         raise NotImplementedError
 
 
+class Uncollected:
+    """For a block of imports. They make many objects and no garbage, so spare the collector its search of them."""
+
+    def __enter__(self) -> None:
+        import gc
+
+        self._gc = gc if gc.isenabled() and not gc.get_freeze_count() else None
+        if self._gc is not None:
+            gc.disable()
+
+    def __exit__(self, *_: object) -> None:
+        if self._gc is not None:
+            self._gc.freeze()
+            self._gc.unfreeze()  # which leaves them all in the oldest generation
+            self._gc.enable()
+
+
 def checked(convert: "Callable[[Any], Any]") -> "Callable[[Any], Any]":
     """The `encode` of an operation, from the converter of its result type."""
 
