@@ -243,13 +243,14 @@ def test_flags_are_laid_over_json_args(tool):
     ("content", "said"),
     [
         (b"{", "is not valid JSON"),
+        (b'{\r\n"count": 1,\r\n// a note\r\n"all": true}', "(line 3)"),
         (b"[]", "must hold one JSON object"),
         ('{"pattern": "é"}'.encode("cp1252"), "Save it as UTF-8"),
         (b'{"count": true}', "error: count: expected an integer, got true"),
         (b'{"cuont": 1}', "did you mean count?"),
         (b"[" * 100_000, "nested more than 128"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_bad_json_args(tool, tmp_path, content, said):
     (tmp_path / "a.json").write_bytes(content)

@@ -43,10 +43,10 @@ def test_a_mistake_is_named_and_nothing_is_written(tmp_path, options, said):
 
 def test_a_missing_package_is_named_with_its_cure(monkeypatch):
     monkeypatch.setattr(prerequisites, "find_spec", lambda name: None)
-    for check, package in ((prerequisites.check_tools, "pyinstaller"), (prerequisites.http_modules, "uvicorn")):
-        with pytest.raises(Unavailable, match=package) as caught:
-            check()
-        assert f'"{package}"' in caught.value.hint
+    with pytest.raises(Unavailable, match=r'PyInstaller is missing.* pip install "opfold\[build\] @ '):
+        prerequisites.check_tools()
+    with pytest.raises(Unavailable, match=r'uvicorn is missing.* pip install "opfold\[http\] @ '):
+        prerequisites.http_modules()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux needs it")

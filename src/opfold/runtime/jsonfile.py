@@ -1,6 +1,7 @@
 """JSON files of users: reading one as any editor or shell saved it, and printing one that survives any shell."""
 
 import json
+import re
 import sys
 from typing import Any
 
@@ -27,7 +28,10 @@ def read_object(file: str, max_depth: int = MAX_DEPTH) -> dict[str, Any]:
     except UnicodeError:
         raise UsageError(f"{source} is not Unicode text.", "Save it as UTF-8.") from None
     except ValueError as error:
-        raise UsageError(f"{source} is not valid JSON: {error}.") from None
+        cause = re.sub(
+            r"byte (\d+)", lambda at: f"line {len(text.encode()[: int(at[1]) + 1].splitlines())}", str(error)
+        )
+        raise UsageError(f"{source} is not valid JSON: {cause.removeprefix('JSON is malformed: ')}.") from None
     if not isinstance(found, dict):
         raise UsageError(f"{source} must hold one JSON object.")
     return found

@@ -3,6 +3,8 @@
 import json
 from importlib.metadata import PackageNotFoundError, distribution
 
+from opfold.runtime.errors import Unavailable
+
 
 def recorded_url() -> str | None:
     """The URL that installs this copy again, as its installer recorded it (PEP 610)."""
@@ -18,5 +20,6 @@ def recorded_url() -> str | None:
     return f"{url}#subdirectory={inside}" if (inside := record.get("subdirectory")) else url
 
 
-def install_command(extra: str) -> str:
-    return f'pip install "opfold[{extra}] @ {recorded_url() or "file:///PATH/TO/opfold"}"'
+def missing_extra(module: str | None, extra: str) -> Unavailable:
+    url = recorded_url() or "file:///PATH/TO/opfold"
+    return Unavailable(f'{module} is missing. Install it with: pip install "opfold[{extra}] @ {url}"')

@@ -2,15 +2,17 @@
 
 import shutil
 import sys
+from collections.abc import Sequence
 from importlib.util import find_spec
 
 from opfold.runtime.errors import Unavailable
+from opfold.runtime.origin import missing_extra
 
-_HTTP = {"uvicorn": "uvicorn", "httptools": "httptools", "jwt": "pyjwt[crypto]", "cryptography": "pyjwt[crypto]"}
+_HTTP = ("uvicorn", "httptools", "jwt", "cryptography")
 
 
 def check_tools() -> None:
-    _need({"PyInstaller": "pyinstaller"}, "Building")
+    _need(["PyInstaller"], "build")
     if sys.platform == "linux":
         for program, package in (("objdump", "binutils"), ("ldd", "libc-bin")):
             if not shutil.which(program):
@@ -19,12 +21,10 @@ def check_tools() -> None:
 
 
 def http_modules() -> list[str]:
-    _need(_HTTP, "--http")
+    _need(_HTTP, "http")
     return [*_HTTP, *filter(find_spec, ["uvloop"])]
 
 
-def _need(distributions: dict[str, str], purpose: str) -> None:
-    if missing := sorted({name for module, name in distributions.items() if not find_spec(module)}):
-        names = " ".join(f'"{name}"' for name in missing)
-        cure = f"Run `pip install {names}` in the environment of {sys.executable}."
-        raise Unavailable(f"{purpose} needs {' and '.join(missing)}, which this Python does not have.", cure)
+def _need(modules: Sequence[str], extra: str) -> None:
+    if missing := next((name for name in modules if not find_spec(name)), None):
+        raise missing_extra(missing, extra)

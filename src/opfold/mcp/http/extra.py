@@ -8,6 +8,6 @@ from opfold.runtime.errors import Unavailable
 def missing_extra(error: ImportError) -> Unavailable:
     if getattr(sys, "frozen", False):
         return Unavailable("This executable cannot serve HTTP. Build it with `opfold build --http`.")
-    from opfold.runtime.origin import install_command
+    from opfold.runtime import origin
 
-    return Unavailable(f"{error.name} is missing. Install it with: {install_command('http')}")
+    return origin.missing_extra(error.name, "http")
