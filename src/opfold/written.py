@@ -140,7 +140,9 @@ class Written(Program):
                 # We know the file. An import would first list the folder, at a cost that grows with the app.
                 module = type(sys)(name)
                 module.__file__ = f"{self._tables.__path__[0]}{os.sep}{name.rpartition('.')[2]}.py"
-                exec(type(loader)(name, module.__file__).get_code(name), vars(module))
+                module.__loader__ = loader = type(loader)(name, module.__file__)
+                module.__spec__ = type(self._tables.__spec__)(name, loader, origin=module.__file__)
+                exec(loader.get_code(name), vars(module))
                 sys.modules[name] = module
         return sys.modules[name]
 
