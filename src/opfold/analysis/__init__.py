@@ -35,6 +35,10 @@ def name_of(thing: object) -> str:
     return str(thing.__name__)
 
 
+def is_json_scalar(value: object) -> bool:
+    return value is None or type(value) in (str, int, bool) or (type(value) is float and value - value == 0)
+
+
 def did_you_mean(word: str, known: object) -> str:
     from opfold.runtime.wording import nearest
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 
-from opfold.analysis import Mistake, name_of
+from opfold.analysis import Mistake, is_json_scalar, name_of
 from opfold.analysis.types import Types, alias_value, loaded, reference, special_form, unsupported
 from opfold.model import Ref
 from opfold.model.types import (
@@ -94,7 +94,7 @@ def _type_arguments(types: Types, annotations: Any, scope: Scope) -> list[Type]:
             return tuple(map(shape, part))
         if isinstance(part, Ref):
             return id(part.value)
-        return (type(part), part) if _is_json(part) else id(part)
+        return (type(part), part) if is_json_scalar(part) else id(part)
 
     nodes = [types.read(each, scope) for each in annotations or ()]
     return [known.get(shape(node), node) for node in nodes]
@@ -118,17 +118,13 @@ def _standard(types: Types, cls: type) -> Type | None:
     return None
 
 
-def _is_json(value: object) -> bool:
-    return value is None or type(value) in (str, int, bool) or (type(value) is float and value - value == 0)
-
-
 def _enum(cls: Any) -> Choice:
     members = list(cls)
     if _subclass(cls, "enum", "Flag"):
         raise unsupported(cls, "is a Flag, whose combinations have no JSON form; use a set of a plain Enum")
     if not members:
         raise unsupported(cls, "has no members")
-    by_value = all(_is_json(member.value) for member in members)
+    by_value = all(is_json_scalar(member.value) for member in members)
     values = tuple(member.value if by_value else member.name for member in members)
     position = {id(member): index for index, member in enumerate(members)}
     return Choice(values, reference(cls), tuple((name, position[id(each)]) for name, each in cls.__members__.items()))
@@ -138,7 +134,7 @@ def _literal(annotation: Any) -> Type:
     members = tuple(each for each in annotation.__args__ if each is not None)
     enums = [each for each in members if _subclass(type(each), "enum", "Enum")]
     values = tuple(each.value if any(each is member for member in enums) else each for each in members)
-    if not all(map(_is_json, values)):
+    if not all(map(is_json_scalar, values)):
         raise unsupported(annotation, "holds a value that JSON cannot")
     if not members:
         return NONE

@@ -1,6 +1,6 @@
 """The rules that an operation must meet as a whole: its options, and the names on each surface."""
 
-from opfold.analysis import Mistake, did_you_mean
+from opfold.analysis import Mistake, did_you_mean, is_json_scalar
 from opfold.model.types import json_classes
 
 TYPE_CHECKING = False
@@ -53,7 +53,7 @@ def _is_json(value: "Any") -> bool:
         return all(type(key) is str and _is_json(item) for key, item in value.items())
     if type(value) is list:
         return all(map(_is_json, value))
-    return value is None or type(value) in (str, int, bool) or (type(value) is float and value - value == 0)
+    return is_json_scalar(value)
 
 
 def check_options(kind: str, options: "Mapping[str, Any]") -> list[Mistake]:

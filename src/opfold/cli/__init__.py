@@ -92,6 +92,11 @@ def fill_closed_streams() -> None:
             setattr(sys, name, open(null, mode, encoding="utf-8", errors="replace", closefd=False))  # noqa: SIM115
 
 
+def fold_word(word: str) -> str:
+    """Commands and long options ignore case, and `_` is `-` in them."""
+    return word.lower().replace("_", "-")
+
+
 class Route:
     """The longest command that a line starts with, built-in switches aside. `id` is None if there is none."""
 
@@ -103,7 +108,7 @@ class Route:
         for index, token in enumerate(argv[:_DEEPEST]):
             if token[:1] != "-":
                 # An empty word, or one with a space, must not join its neighbours into the name of a command.
-                self.words.append(token.lower().replace("_", "-") if token and " " not in token else f'"{token}"')
+                self.words.append(fold_word(token) if token and " " not in token else f'"{token}"')
                 places.append(index)
             elif flags.get(token.lower()) not in ("json", "yes", "help"):
                 break

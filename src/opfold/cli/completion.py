@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import sys
 
-from opfold.cli import Route
+from opfold.cli import Route, fold_word
 from opfold.cli.groups import BUILTIN_HELP, below, outline, roles_of
 
 TYPE_CHECKING = False
@@ -84,10 +84,6 @@ def _builtins(flags: Mapping[str, str], roles: Sequence[str]) -> Offers:
     return {flag: BUILTIN_HELP[role] for flag, role in flags.items() if role in roles}
 
 
-def _folded(word: str) -> str:
-    return word.lower().replace("_", "-")
-
-
 def _matching(offers: Offers, start: str) -> Offers:
     exact = {word: text for word, text in offers.items() if word.startswith(start)}
-    return exact or {word: text for word, text in offers.items() if _folded(word).startswith(_folded(start))}
+    return exact or {word: text for word, text in offers.items() if fold_word(word).startswith(fold_word(start))}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from opfold.cli import fold_word
 from opfold.runtime.errors import BadArguments, Invalid, UsageError, expected
 
 TYPE_CHECKING = False
@@ -26,7 +27,7 @@ def is_value(token: str) -> bool:
 
 
 def canonical(flag: str) -> str:
-    return flag.lower().replace("_", "-") if flag.startswith("--") else flag
+    return fold_word(flag) if flag.startswith("--") else flag
 
 
 def find_option(grammar: Any, flag: str) -> tuple[list[str], Slot] | None:
