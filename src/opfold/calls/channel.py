@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 LEVELS = ("debug", "info", "notice", "warning", "error", "critical", "alert", "emergency")
 _PLAIN_HEADERS = ("accept", "connection", "content-", "host", "mcp-method", "mcp-name", "mcp-protocol", "user-agent")
+FALLBACK = "The operation failed, and its changes were rolled back. This result is a fallback."
 NO_HEADERS: "Mapping[str, str]" = type(type.__dict__)({})  # a MappingProxyType, without importing `types`
 
 
@@ -111,6 +112,10 @@ class CallChannel:
 
     def before_commit(self, result: "Any", data: "Any") -> None:
         """The call has its outcome, and its services are still open. Raise if the caller cannot be given that."""
+
+    def note_rollback(self) -> None:
+        """The result that follows is one that middleware gave in place of a failure."""
+        self.log("warning", FALLBACK)
 
     def before_clean_up(self) -> None:
         """The call is about to use services, which need their clean-up however it ends."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opfold.calls.context import Call, Context
 from opfold.calls.lifetimes import start
-from opfold.calls.scope import after_its_end, has_rollback, service, spoil
+from opfold.calls.scope import Rollback, after_its_end, has_rollback, service, spoil
 from opfold.convert import ABSENT
 from opfold.errors import is_clean_exit
 from opfold.process import end_forked_child
@@ -132,6 +132,8 @@ async def _operate_and_commit(context: Context, body: Callable[..., Any]) -> Any
     """Middleware is outside the operation's own services, so that it sees a failed commit as a failure."""
     job = context._job
     outer_services = 0 if job.scope is None else len(job.scope.open)
+    if job.scope is not None and outer_services:
+        job.scope.asked = {}
     result = error = None
     try:
         result = await _operate(context, body)
@@ -146,12 +148,33 @@ async def _operate_and_commit(context: Context, body: Callable[..., Any]) -> Any
         error = raised
         if job.joins:
             spoil(job, error)  # even if middleware recovers from it
-    if job.scope is not None:
-        error = await job.scope.close(job, error, outer_services)
+    if (scope := job.scope) is not None:
+        has_own = len(scope.open) > outer_services
+        error = await scope.close(job, error, outer_services)
+        asked, scope.asked = scope.asked or {}, None
+        if error is not None and not context._plan.read_only:
+            shares = any(each.involves(held.provider.provides) for each in asked.values() for held in scope.open)
+            if has_own or shares:
+                scope.rollback = Rollback(error, shares)
     job.stop_clock()  # middleware may recover from a timeout, and its time from here on does not count
     if error is not None:
         raise error
     return result
+
+
+async def _account_for_rollback(job: Job) -> None:
+    """The middleware has ended with a result. That must not pass for the success of work that was rolled back."""
+    scope, outer = job.scope, job.outer
+    if scope is None or (rollback := scope.rollback) is None:
+        earlier = outer and outer.operation.id == job.operation.id and outer.scope and outer.scope.rollback
+        if earlier and not (earlier.is_pending and job.joins):
+            earlier.is_made_good = True
+        return
+    if rollback.is_pending and (error := await scope.close(job, rollback.error)) and error is not rollback.error:
+        raise error
+    if not rollback.is_made_good:
+        job.exit_code = job.exit_code or 1
+        job.channel.note_rollback()
 
 
 async def _through_middleware(context: Context, body: Callable[..., Any]) -> Any:
@@ -191,6 +214,8 @@ async def _through_middleware(context: Context, body: Callable[..., Any]) -> Any
             failure = raised or (None if has_recovered else failure)
     if failure is not None:
         raise failure
+    if job.scope is not None or job.outer is not None:
+        await _account_for_rollback(job)
     if not plan.drains or call.result is None:
         return call.result
     if job.consumer is not None:

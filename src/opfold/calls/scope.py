@@ -19,16 +19,28 @@ if TYPE_CHECKING:
     from opfold.calls.services import Provider
 
 
+class Rollback:
+    """An operation failed after it had used a service with clean-up, and its middleware may yet give a result."""
+
+    is_made_good = False  # the middleware has run the operation again, with success
+
+    def __init__(self, error: BaseException, is_pending: bool) -> None:
+        self.error = error
+        self.is_pending = is_pending  # it shares a service with its middleware, which still holds the failed work
+
+
 class Scope:
     """In a sync call no coroutine here suspends: it blocks instead."""
 
-    __slots__ = ("_locks", "borrowers", "doom", "made", "open")
+    __slots__ = ("_locks", "asked", "borrowers", "doom", "made", "open", "rollback")
 
     def __init__(self) -> None:
         self.made: dict[object, Lifetime] = {}  # by the provider's key, in the order of making
         self.open: list[Lifetime] = []  # those that have a clean-up
         self.borrowers: set[Job] = set()  # the running nested calls that have used one of those
         self.doom: OperationError | None = None  # why nothing may be committed
+        self.asked: dict[object, Provider] | None = None  # by the operation, while its middleware has services open
+        self.rollback: Rollback | None = None  # set if middleware could hide one
         self._locks: dict[object, LockType] = {}
 
     async def get(self, job: Job, provider: Provider, apart: bool) -> Lifetime:
@@ -133,6 +145,8 @@ async def service(job: Job, provider: Provider, apart: bool = False) -> Any:
     if provider.varies:
         provider = provider.bound(job)
     scope = job.scope or _scope_for(job, provider)
+    if scope.asked is not None:
+        scope.asked[provider.key] = provider
     return (await scope.get(job, provider, apart or scope is not job.scope)).value
 
 

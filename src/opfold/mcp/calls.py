@@ -5,6 +5,7 @@ from __future__ import annotations
 from _contextvars import copy_context
 
 from opfold.calls import dispatch
+from opfold.calls.channel import FALLBACK
 from opfold.calls.job import Job
 from opfold.convert import ABSENT
 from opfold.errors import Cancelled, OperationError, ProtocolError, outcome_of
@@ -189,6 +190,14 @@ class ToolCall(RequestChannel):
         # A paged call changes nothing, and its cursor speaks of the result as middleware leaves it.
         if data is not ABSENT and self._pager is None:
             self._prepared = data, self._reply(result, data)
+
+    def note_rollback(self) -> None:
+        """In the result, since a model reads no log."""
+        from opfold.mcp.results import with_note
+
+        result = self.result
+        vars(self)["result"] = lambda *outcome: with_note(result(*outcome), FALLBACK)
+        self._prepared = None
 
     def _reply(self, result: Any, data: Any) -> bytes:
         """Raises BadResult for a reply that would not reach the client as it is."""

@@ -65,6 +65,15 @@ def data_result(id: Any, shape: str, result: Any, data: Any, structured: bool, t
     return b"".join((HEAD, encode(id), _TEXT, quoted, b'}],"structuredContent":{"result":', text, b"}", tail))
 
 
+def with_note(response: bytes, note: str) -> bytes:
+    """A tool's response with one more block of text."""
+    import json
+
+    whole = json.loads(response)
+    whole["result"]["content"].append(_text_block(note))
+    return dumps(whole)
+
+
 def formatted(formatter: Callable[[Any], object], result: Any) -> str:
     """The text of an `mcp_formatter`."""
     text = formatter(result)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from opfold import App, OperationError, ProtocolError, Unavailable
+from opfold.calls.channel import FALLBACK
 from opfold.calls.settings import Settings
 from opfold.convert.anything import from_any
 from opfold.convert.jsontext import dumps
@@ -43,7 +44,8 @@ def _approve(message: str, schema: Mapping[str, Any]) -> Mapping[str, Any]:
 
 def _whole(result: ToolResult) -> str:
     structured = {} if result.structured is None else {"structuredContent": result.structured}
-    return _canonical({"content": result.content, **structured})
+    content = [block for block in result.content if block.get("text") != FALLBACK]  # which `invoke` only logs
+    return _canonical({"content": content, **structured})
 
 
 def _joined(pages: list[ToolResult]) -> str:

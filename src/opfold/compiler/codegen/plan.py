@@ -64,10 +64,11 @@ def _streamed_item(operation: Operation) -> Type | None:
 def _plan(types: Converters, results: Converters, operation: Operation, needs: list[Service], drains: bool) -> None:
     unit, result = types.unit, operation.result or ANY
     made: dict[Service, str] = {}
+    is_read_only = operation.names.kind in ("resource", "template", "prompt") or dict(operation.hints).get("read_only")
     settings = options(
         may_await=operation.awaits == "maybe",
         drains=drains,
-        read_only=drains and dict(operation.hints).get("read_only"),
+        read_only=is_read_only and (drains or bool(operation.middleware)),
         formatter_streams=drains and operation.formatter_is_generator and json_classes(not_null(result)) == {list},
     )
     if (item := _streamed_item(operation)) is not None:

@@ -1,0 +1,118 @@
+"""Middleware may give a result in place of a failure, but it cannot hide that changes were rolled back."""
+
+import pytest
+
+from opfold.calls.channel import FALLBACK
+
+SOURCE = """
+    from collections.abc import Iterator
+    from opfold import App, Call, Context, Inject, Unavailable
+
+    app = App("tool")
+    saved = []
+
+    class Changes(list): ...
+    class Outbox(list): ...
+
+    @app.service
+    def changes() -> Iterator[Changes]:
+        pending = Changes()
+        yield pending
+        if "bad commit" in pending:
+            raise Unavailable("The commit failed.")
+        saved.extend(pending)
+
+    @app.service
+    def outbox() -> Iterator[Outbox]:
+        pending = Outbox()
+        yield pending
+        saved.extend(pending)
+
+    @app.service
+    class Repository:
+        def __init__(self, changes: Changes):
+            self.changes = changes
+
+    @app.middleware
+    def recover(call: Call, outbox: Outbox):
+        how, context = call.arguments["how"], call.context
+        if "shared" in how:
+            context.service(Changes)
+        try:
+            yield
+        except Unavailable:
+            if "retry" in how and context.state is None:
+                again = {"state": "again", "separate": "separate" in how}
+                call.result = app.invoke(context.operation_id, call.arguments, **again)
+                return
+            if "queue" in how:
+                outbox.append("queued")
+            call.result = "fallback"
+
+    def work(how, changes, context):
+        changes.append("bad commit" if how == "commit" else "half")
+        if how != "commit" and (context.state is None or "hopeless" in how):
+            raise Unavailable("Down.")
+        changes.append("rest")
+        return "done"
+
+    @app.operation
+    def write(how: str, changes: Inject[Changes], context: Context) -> str:
+        return work(how, changes, context)
+
+    @app.operation
+    async def write_late(how: str, context: Context) -> str:
+        return work(how, context.service(Repository).changes, context)
+
+    @app.operation(read_only=True)
+    def read(how: str, changes: Inject[Changes]) -> str:
+        raise Unavailable("Down.")
+
+    @app.operation
+    def plain(how: str) -> str:
+        raise Unavailable("Down.")
+
+    @app.resource("tool://{how}")
+    def page(how: str, changes: Inject[Changes]) -> str:
+        raise Unavailable("Down.")
+"""
+
+
+@pytest.fixture(scope="module")
+def tool(project):
+    return project(SOURCE)
+
+
+@pytest.mark.parametrize(
+    ("id", "how", "result", "saved", "is_lost"),
+    [
+        ("write", "fall back", "fallback", [], True),
+        ("write", "commit", "fallback", [], True),
+        ("write", "queue", "fallback", ["queued"], True),
+        ("write", "shared", "fallback", [], True),
+        ("write", "retry", "done", ["half", "rest"], False),
+        ("write", "separate retry", "done", ["half", "rest"], False),
+        ("write", "shared separate retry", "done", ["half", "rest"], False),
+        ("write", "shared retry", "done", [], True),
+        ("write", "hopeless separate retry", "fallback", [], True),
+        ("write_late", "fall back", "fallback", [], True),
+        ("write_late", "shared", "fallback", [], True),
+        ("read", "fall back", "fallback", [], False),
+        ("plain", "queue", "fallback", ["queued"], False),
+    ],
+)
+def test_the_caller_gets_the_result_and_learns_of_lost_changes(tool, capsys, id, how, result, saved, is_lost):
+    tool.module.saved.clear()
+    ran = tool.run(id.replace("_", "-"), how)
+    assert (ran.stdout, ran.code, FALLBACK in ran.stderr) == (f"{result}\n", int(is_lost), is_lost)
+
+    called = tool.call(id, {"how": how})
+    assert [block["text"] for block in called.content] == [result, *[FALLBACK] * is_lost]
+
+    assert tool.app.invoke(id, {"how": how}) == result
+    assert (FALLBACK in capsys.readouterr().err) == is_lost
+    assert tool.module.saved == saved * 3
+
+
+def test_a_resource_changes_nothing_so_its_fallback_is_a_success(tool):
+    assert tool.client().request("resources/read", {"uri": "tool://x"})["contents"][0]["text"] == "fallback"
