@@ -33,3 +33,18 @@ def test_a_record_keeps_its_shape(caplog):
     assert structured.msg == {"event": "sent", "urls": ["/?key=<token>"]}
     assert (formatted.args, opaque.getMessage()) == (("<token>", 3), "'<token>'")
     assert (plain.args, plain.exc_info[0]) == (("text",), ValueError)
+
+
+def test_extra_is_redacted_and_the_authors_objects_are_left_alone(caplog):
+    app, headers, plain = App("t"), {"Authorization": f"Bearer {TOKEN}"}, object()
+
+    @app.operation
+    def work() -> None:
+        extra = {"key": TOKEN, "headers": headers, "cause": KeyError(TOKEN), "count": 3, "plain": plain}
+        logging.getLogger("somebody").warning("sent", extra=extra)
+
+    watch_log_records()
+    app.invoke("work", caller=Caller("ann", token=TOKEN))
+    [record] = caplog.records
+    assert (record.key, record.headers, record.cause) == ("<token>", {"Authorization": "Bearer <token>"}, "'<token>'")
+    assert (record.count, record.plain, headers) == (3, plain, {"Authorization": f"Bearer {TOKEN}"})

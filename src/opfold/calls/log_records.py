@@ -11,11 +11,16 @@ from opfold.calls.job import current
 if TYPE_CHECKING:
     from opfold.calls.redaction import Redactor
 
+_STANDARD = vars(logging.LogRecord("", 0, "", 0, "", (), None)).keys()
+
 
 @cache
 def watch_log_records() -> None:
-    """From now on, for every logger. A filter would see only the loggers or handlers that exist already."""
-    make_record = logging.getLogRecordFactory()
+    """From now on, for every logger.
+
+    A filter would see only the loggers or handlers that exist already, and a record factory would not see `extra=`.
+    """
+    make_record = logging.Logger.makeRecord
 
     def make_redacted_record(*arguments: Any, **keywords: Any) -> logging.LogRecord:
         record = make_record(*arguments, **keywords)
@@ -23,7 +28,7 @@ def watch_log_records() -> None:
             _mend(record, redactor)
         return record
 
-    logging.setLogRecordFactory(make_redacted_record)
+    logging.Logger.makeRecord = make_redacted_record  # type: ignore[method-assign]
 
 
 def _mend(record: logging.LogRecord, redactor: "Redactor") -> None:
@@ -32,6 +37,11 @@ def _mend(record: logging.LogRecord, redactor: "Redactor") -> None:
     with suppress(Exception):  # a bad format is for the handler to report, and must not fail the call
         if (clean := redactor.text(message := record.getMessage())) != message:
             record.msg, record.args = clean, ()
+    for name in vars(record).keys() - _STANDARD:
+        value = vars(record)[name] = redactor.data(vars(record)[name])
+        with suppress(Exception):  # a formatter shows an object, such as a URL, by either
+            if any(redactor.text(text) != text for text in (str(value), repr(value))):
+                vars(record)[name] = redactor.text(str(value))
     if isinstance(record.exc_info, tuple) and record.exc_info[1] is not None:
         shown = "".join(traceback.format_exception(*record.exc_info)).rstrip()
         if (clean := redactor.text(shown)) != shown:
