@@ -119,12 +119,28 @@ def from_date(value: "Any") -> "Any":
     return value.isoformat()
 
 
+def _clock_text(text: str) -> str:
+    """For `fromisoformat`, which refuses a small z, and reads 10:30.5 as half a second past 10:30."""
+    whole, point, _ = text.replace(",", ".").partition(".")
+    if point and not (whole[-6:-5] == ":" == whole[-3:-2] or (len(whole) >= 6 and whole[-6:].isdigit())):
+        raise ValueError
+    return text.upper()
+
+
+def _datetime_text(text: str) -> str:
+    """`fromisoformat` would take the offset in 2030-01-01+02:00 for a time."""
+    end = 10 if text[4:5] == "-" else 8
+    if text[end : end + 1] in ("+", "-"):
+        raise ValueError
+    return _clock_text(text)
+
+
 def to_time(value: "Any") -> "Any":
     import datetime
 
     if isinstance(value, datetime.time):
         return value
-    return _parsed(value, datetime.time.fromisoformat, "a time as HH:MM:SS")
+    return _parsed(value, lambda text: datetime.time.fromisoformat(_clock_text(text)), "a time as HH:MM:SS")
 
 
 def from_time(value: "Any") -> "Any":
@@ -138,8 +154,8 @@ def to_datetime(value: "Any") -> "Any":
 
     if isinstance(value, datetime.datetime):
         return _checked(value, datetime.datetime, "a datetime")
-    parse = datetime.datetime.fromisoformat  # which refuses the small z that the format "date-time" allows
-    return _parsed(value, lambda text: parse(text.upper()), "a date and time as YYYY-MM-DDTHH:MM:SS")
+    parse = datetime.datetime.fromisoformat
+    return _parsed(value, lambda text: parse(_datetime_text(text)), "a date and time as YYYY-MM-DDTHH:MM:SS")
 
 
 def from_datetime(value: "Any") -> "Any":
@@ -155,7 +171,14 @@ def to_timedelta(value: "Any") -> "Any":
 
     if isinstance(value, datetime.timedelta):
         return value
-    return _parsed(value, lambda text: msgspec.convert(text, datetime.timedelta), "a duration such as PT1H30M or P2D")
+    what = "a duration such as PT1H30M or P2D"
+    return _parsed(value, lambda text: msgspec.convert(_to_microseconds(text), datetime.timedelta), what)
+
+
+def _to_microseconds(duration: str) -> str:
+    """msgspec would round further digits, where `fromisoformat` drops them."""
+    whole, _, fraction = duration.partition(".")
+    return f"{whole}.{fraction[:6]}S" if fraction[-1:] in ("S", "s") and fraction[6:-1].isdigit() else duration
 
 
 def from_timedelta(value: "Any") -> "Any":
