@@ -26,7 +26,7 @@ _POLL = 0.02  # seconds between an async call's looks at a cancel flag, or at th
 def run_job(job: Job) -> "Outcome":
     """Run a call while this thread waits. A sync operation usually runs on this very thread."""
     operation = job.operation
-    if job.joins and not operation.is_async and _is_beside_a_loop(job):
+    if job.outer is not None and not operation.is_async and _is_beside_a_loop(job):
         from opfold.calls.waiting import Blocked
 
         blocked = Blocked()
@@ -43,7 +43,7 @@ def run_job(job: Job) -> "Outcome":
 
 def _is_beside_a_loop(job: Job) -> bool:
     """As under `asyncio.to_thread`. A service that was made on such a thread could not be cleaned up there."""
-    return job.outer is not None and job.outer.operation.is_async and job.outer.thread != get_ident()
+    return job.joins and job.outer is not None and job.outer.operation.is_async and job.outer.thread != get_ident()
 
 
 async def run_async(job: Job) -> "Outcome":
@@ -69,6 +69,7 @@ async def run_async(job: Job) -> "Outcome":
 def submit(job: Job, waiter: "Waiter", context: "Context", here: bool = False) -> None:
     """Start a call in `context`, and tell `waiter` how it ends. With `here`, lend it this thread as `run_job` does."""
     operation, state = job.operation, job.program.app_state
+    job.is_started = here and not operation.is_guarded  # it never waits, so nothing can turn it away
     job.waiter = waiter
     if operation.is_guarded:
         try:
@@ -107,7 +108,7 @@ def _claim(job: Job) -> bool:
 
 
 def _attend(job: Job, context: "Context") -> None:
-    if _claim(job):
+    if job.is_started or _claim(job):
         try:
             outcome = context.run(_perform, job)
         except BaseException as error:
@@ -117,7 +118,7 @@ def _attend(job: Job, context: "Context") -> None:
 
 
 async def _attend_async(job: Job) -> None:
-    if _claim(job):
+    if job.is_started or _claim(job):
         try:
             outcome = await _perform_async(job)
         except BaseException as error:
@@ -132,12 +133,13 @@ def _perform(job: Job) -> "Outcome":
     try:
         if job.outer is not None or job.channel.cancel_flag is not None:
             job.check()
-        outcome: Outcome = job.operation.call(job.arguments, job)
+        call = job.operation.call
+        outcome: Outcome = call(job.arguments, job)
     except BaseException as error:
         return drive(_conclude(job, error))
-    with lock:  # a nested call on another thread may be about to give this one services
-        job.is_over = job.scope is None and job.outer is None and job.turn is None and not job.is_forked
-    return outcome if job.is_over else drive(_conclude(job, outcome))
+    job.is_over = job.scope is None and job.outer is None and job.turn is None and not job.is_forked
+    # A nested call on another thread sets `scope` before it reads `is_over`, so one of the two sees the other.
+    return outcome if job.is_over and job.scope is None else drive(_conclude(job, outcome))
 
 
 async def _perform_async(job: Job) -> "Outcome":

@@ -4,6 +4,7 @@ Every run loads `routing`, `parser` and `terminal`. Tables, help, errors and all
 """
 
 import sys
+from sys import modules
 
 from opfold.cli.parser import roles_in
 from opfold.cli.routing import JSON_ROLES, Command, Route, Router
@@ -15,11 +16,11 @@ from opfold.program import SERVE
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Collection, Sequence
-    from typing import Any, TypeVar
+    from typing import TypeVar
 
-    from opfold.calls.job import Job
+    from opfold.calls.job import Job, Outcome
     from opfold.calls.settings import Settings
-    from opfold.cli.diversion import CallDiversion, ProcessDiversion
+    from opfold.cli.diversion import Diversion
     from opfold.cli.parser import Arguments, Builtins
     from opfold.cli.spans import CommandSpan
     from opfold.process.signals import Handlers
@@ -37,7 +38,7 @@ class CommandLine:
         self.program = program
         self._router = Router(program, self._load)
         self._process_argv: Sequence[str] | None = None  # the line that `run` is running, as no nested `main` is
-        self._lasting_diversion: CallDiversion | ProcessDiversion | None = None  # it must outlast the clean-up
+        self._lasting_diversion: Diversion | None = None  # it must outlast the clean-up
         self._handlers: Handlers | None = None
         self._terminal = self.new_terminal()  # for every line that has no built-in flag
         self._prepared: object = ABSENT  # the `sys.stdout` that was last made ready
@@ -64,50 +65,39 @@ class CommandLine:
         return code
 
     def main(self, argv: "Sequence[str] | None" = None, span: "CommandSpan | None" = None) -> int:
-        if "opentelemetry.trace" in sys.modules and span is None:
+        if "opentelemetry.trace" in modules and span is None:
             import opfold.cli.spans as spans
 
             return spans.traced(self.main, argv)
         if argv is None:
             argv = sys.argv[1:]
-        command = diversion = None
-        from_file: Collection[str] = ()
-        is_writing, exit_code = False, 0
+        command = None
+        terminal = self._terminal
+        exit_code = None  # known once the call has succeeded
         try:
             if sys.stdout is not self._prepared:
                 fill_closed_streams()
-            if argv and argv[0] in ("--version", "__complete"):
-                return self._answer_without_command(argv)
             command, leading, tokens = self._router.find(argv)
             if command is None:
-                return self._hand_over(argv)
-            terminal = self._terminal
-            if not tokens and not leading and command.id == SERVE:
-                return self._serve_plainly()
+                return self._answer_without_command(argv)
+            parser = command.loaded_parser
+            if parser is None:
+                if not tokens and not leading and command.id == SERVE:
+                    return self._serve_plainly()
+                parser = self._load(command.load_parser, argv)
 
-            parser = command.loaded_parser or self._load(command.load_parser, argv)
             try:
-                earlier = self._router.app_parser.parse([*leading])[1] if leading else None
+                earlier = self._router.app_parser.parse(leading)[1] if leading else None
                 arguments, builtins = parser.parse(tokens, earlier)
             except UsageError:
                 if self._asks_for_help(argv, command):
                     return self._show_help(command)
                 raise
-            if builtins or parser.hides_builtins or self._router.reads_config:
+            if builtins or command.needs_own_terminal:
                 if "help" in builtins:
                     return self._show_help(command)
-                terminal = self._terminal_for(command, builtins, argv)
-                if "json-args" in builtins:
-                    arguments, from_file = _over_file(arguments, builtins["json-args"])
-                if not terminal.formats and command.id != SERVE:
-                    diversion = self._divert(argv, is_lasting=True)
-                    terminal.json_output = diversion.output
-                    if argv is self._process_argv:
-                        self._lasting_diversion = diversion
-            if parser.grammar["inputs"]:
-                from opfold.cli.inputs import name_files
-
-                name_files(parser.grammar, arguments, from_file, builtins.get("json-args"))
+                terminal = self.new_terminal()
+                arguments = self._set_up(terminal, command, arguments, builtins, argv)
             if not "".join(argv).isascii():
                 import opfold.cli.values as values
 
@@ -118,34 +108,37 @@ class CommandLine:
             if span is not None:
                 span.begin(command)
             operation = command.operation or self._link(command)
-            job = self._new_job(self.program, operation, arguments, terminal)
+            new_job, run_job = self._new_job, self._run_job
+            job = new_job(self.program, operation, arguments, terminal)
             try:
-                data = self.call(job)[1]
+                data = run_job(job)[1]
             finally:
                 if terminal.bar is not None:
                     terminal.end_progress()
 
-            is_writing, exit_code = True, job.exit_code
+            exit_code = job.exit_code
             # The commonest results are one plain line, which need not wait for `output` to be imported.
             if terminal.formats and (
                 (type(data) is int and data.bit_length() < _SHORT_INTEGER)
                 or (type(data) is str and data and data.isprintable())
             ):
                 sys.stdout.write(f"{data}\n")
-            elif data is not ABSENT and command.id != SERVE and (data is not None or diversion is not None):
+            elif data is not ABSENT and command.id != SERVE and (data is not None or not terminal.formats):
                 terminal.show(data)
             return exit_code
         except BaseException as error:
             if span is not None:
                 span.fail(command, error)
-            return self._failed(error, argv, command, from_file, is_writing) or exit_code
+            return self._failed(error, argv, command, terminal.from_file, exit_code is not None) or exit_code or 0
         finally:
-            if diversion is not None and diversion is not self._lasting_diversion:
-                diversion.end()
+            if terminal.diversion is not None and terminal.diversion is not self._lasting_diversion:
+                terminal.diversion.end()
 
-    def call(self, job: "Job") -> "tuple[Any, Any]":
-        """Run the call, and give its result and JSON data. A host with an event loop overrides this."""
-        return self._run_job(job)
+    def runner(self) -> "Callable[[Job], Outcome]":
+        """What runs a call, and gives its result and JSON data. A host with an event loop overrides this."""
+        from opfold.calls.dispatch import run_job
+
+        return run_job
 
     def new_terminal(self) -> Terminal:
         return Terminal(self.program, self._catch_signals)
@@ -157,21 +150,34 @@ class CommandLine:
         start(self.program, {}, confirmed=False)
         return 0
 
-    def _terminal_for(self, command: Command, builtins: "Builtins", argv: "Sequence[str]") -> Terminal:
-        """The terminal as the app's own flags and its config file set it up."""
+    def _set_up(
+        self, terminal: Terminal, command: Command, arguments: "Arguments", builtins: "Builtins", argv: "Sequence[str]"
+    ) -> "Arguments":
+        """Act on the app's own flags and its config file. Gives the arguments, with those that come from files."""
         if builtins.keys() >= JSON_ROLES:
             raise UsageError("The result can be one JSON value or a line of JSON for each item, not both.")
-        terminal = self.new_terminal()
         terminal.command = command
         terminal.formats, terminal.json_lines = JSON_ROLES.isdisjoint(builtins), "jsonl" in builtins
         terminal.confirmed = "yes" in builtins
-        if "settings" in builtins or self._router.reads_config:
+        if "settings" in builtins or self.program.about["config"]:
             terminal.settings = self._settings(builtins, argv)
             if argv is self._process_argv:
                 self.program.app_state.settings = terminal.settings
-        return terminal
+        if "json-args" in builtins:
+            from opfold.cli.values import over_file
 
-    def _divert(self, argv: "Sequence[str]", is_lasting: bool) -> "CallDiversion | ProcessDiversion":
+            arguments, terminal.from_file = over_file(arguments, builtins["json-args"])
+        if not terminal.formats and command.id != SERVE:
+            terminal.diversion = self._divert(argv, is_lasting=True)
+            if argv is self._process_argv:
+                self._lasting_diversion = terminal.diversion
+        if command.grammar["inputs"]:
+            from opfold.cli.inputs import name_files
+
+            name_files(command.grammar, arguments, terminal.from_file, builtins.get("json-args"))
+        return arguments
+
+    def _divert(self, argv: "Sequence[str]", is_lasting: bool) -> "Diversion":
         import opfold.cli.diversion as diversion
 
         if argv is self._process_argv:
@@ -197,10 +203,9 @@ class CommandLine:
 
     def _link(self, command: Command) -> "Compiled":
         """Help and completion run no call, so the dispatcher is imported only now."""
-        from opfold.calls.dispatch import run_job
         from opfold.calls.job import Job
 
-        self._new_job, self._run_job = Job, run_job
+        self._new_job, self._run_job = Job, self.runner()
         command.operation = self.program.compiled(command.id)
         return command.operation
 
@@ -226,13 +231,11 @@ class CommandLine:
         show_command(command)
         return 0
 
-    def _hand_over(self, argv: "Sequence[str]") -> int:
-        """A Click or Typer app gets the streams as they are, as it gets the line."""
-        handover = self._router.handover(argv)
-        code = None if handover is None else handover.run()
-        return self._answer_without_command(argv) if code is None else code
-
     def _answer_without_command(self, argv: "Sequence[str]") -> int:
+        # A Click or Typer app gets the streams as they are, as it gets the line.
+        handover = self._router.handover(argv)
+        if handover is not None and (code := handover.run()) is not None:
+            return code
         self._prepare_streams()
         if argv and argv[0] == "__complete":
             from opfold.cli.completion import complete
@@ -256,12 +259,3 @@ class CommandLine:
         from opfold.cli.failures import report
 
         return report(self.program, error, argv, command, from_file, is_writing)
-
-
-def _over_file(arguments: "Arguments", file: str) -> "tuple[Arguments, Collection[str]]":
-    """The arguments laid over those of `--json-args`, and the keys that only the file gave."""
-    from opfold.cli.values import merged
-    from opfold.convert.jsonfile import read_object
-
-    given = read_object(file)
-    return merged(given, arguments), given.keys() - arguments.keys()

@@ -70,7 +70,10 @@ class ProcessDiversion:
         os.close(self._saved)
 
 
-def for_process(argv: "Sequence[str] | None") -> CallDiversion | ProcessDiversion:
+Diversion = CallDiversion | ProcessDiversion
+
+
+def for_process(argv: "Sequence[str] | None") -> Diversion:
     """`argv` is the line that the diversion lasts for, or None for a short one."""
     try:
         descriptor = sys.stdout.fileno()

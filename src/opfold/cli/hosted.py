@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import asyncio
 import contextvars
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from opfold.calls.dispatch import run_async
+from opfold.calls.dispatch import run_async, run_job
 from opfold.calls.job import Job
 from opfold.cli import CommandLine
 from opfold.program import SERVE, Program
+
+if TYPE_CHECKING:
+    from opfold.calls.job import Outcome
 
 
 class _Hosted(CommandLine):
@@ -23,7 +26,10 @@ class _Hosted(CommandLine):
         self.running: asyncio.Task[Any] | None = None
         self.abandoned = False
 
-    def call(self, job: Job) -> Any:
+    def runner(self) -> Callable[[Job], Outcome]:
+        return self._run_on_loop
+
+    def _run_on_loop(self, job: Job) -> Any:
         async def attempt() -> Any:
             if self.abandoned:
                 raise asyncio.CancelledError
@@ -34,7 +40,7 @@ class _Hosted(CommandLine):
                 return error
 
         if job.operation.id == SERVE:  # a server must not hold the thread that its own sync calls need
-            return super().call(job)
+            return run_job(job)
         try:
             if self.abandoned:  # the loop may be gone
                 raise CancelledError

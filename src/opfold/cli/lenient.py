@@ -40,7 +40,7 @@ def roles_named(program: "Program", argv: "Sequence[str]", command: "Command | N
         return roles_in(argv, flags)
     _, leading, rest = Router(program).find(argv)
     try:
-        given = LenientParser(command.grammar, flags, program.settings).parse([*rest])[1]
+        given = LenientParser(command.grammar, flags, program.settings).parse(rest)[1]
     except DefinitionError:  # the settings are what is wrong
         return roles_in(argv, flags)
     return roles_in(leading, flags) | {role for role in flags.values() if role in given}

@@ -77,8 +77,9 @@ class TokenParser:
             self._leading.append(slot["key"])
         self._leading_count = len(self._leading)
 
-    def parse(self, unread: list[str], earlier: "Builtins | None" = None) -> "tuple[Arguments, Builtins]":
-        """Consumes the list. Raises UsageError. Whether the values are good is for the operation's converter to say."""
+    def parse(self, tokens: "Sequence[str]", earlier: "Builtins | None" = None) -> "tuple[Arguments, Builtins]":
+        """Raises UsageError. Whether the values are good is for the operation's converter to say."""
+        unread = [*tokens]
         unread.reverse()
         arguments: Arguments = {}
         builtins: Builtins = earlier or {}

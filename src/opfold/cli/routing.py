@@ -14,12 +14,13 @@ if TYPE_CHECKING:
 
     Load = Callable[[Callable[[], Any], Sequence[str]], Any]
     # The command, if any; the app's flags before and among its words; and the tokens after them.
-    Found = tuple["Command | None", Sequence[str], list[str]]
+    Found = tuple["Command | None", Sequence[str], Sequence[str]]
 
 MOST_WORDS = 32  # in a command
 SWITCHES: "tuple[Role, ...]" = ("help", "json", "jsonl", "yes")  # built-in flags that may stand among a command's words
 JSON_ROLES: "frozenset[Role]" = frozenset(("json", "jsonl"))
 
+_NO_COMMAND = ("--version", "__complete")  # as the first token
 _NO_ARGUMENTS: "Grammar" = {
     "positionals": [],
     "variadic": None,
@@ -51,13 +52,17 @@ class Command:
         # Known once the parser is loaded
         self.options: Collection[str] = ()
         self.takes_words = False
+        self.needs_own_terminal = False  # even for a line with no built-in flag
 
     def load_parser(self) -> TokenParser:
         grammar = self.program.command(self.id)
         self.loaded_parser = TokenParser(grammar, self.program.about["flags"], self.program.settings)
-        self.options = self.loaded_parser.options
+        self.options = self.loaded_parser.options.keys() - (() if self.words else _NO_COMMAND)
         # No command lies below one with positionals, but for the built-ins of an app that is one command.
         self.takes_words = bool(self.words and grammar["positionals"])
+        self.needs_own_terminal = bool(
+            self.loaded_parser.hides_builtins or grammar["inputs"] or self.program.about["config"]
+        )
         return self.loaded_parser
 
     @property
@@ -101,7 +106,6 @@ class Router:
     """
 
     app_parser: TokenParser
-    reads_config: bool
 
     def __init__(self, program: "Program", load: "Load" = lambda step, argv: step()) -> None:
         self._program = program
@@ -126,7 +130,7 @@ class Router:
                 return self._search(argv)
         if node.command is None:
             return self._search(argv)
-        return node.command, (), list(argv[node.depth :])
+        return node.command, (), argv[node.depth :]
 
     def leading_words(self, argv: "Sequence[str]") -> list[str]:
         """The words that could be part of a command, folded."""
@@ -147,12 +151,18 @@ class Router:
 
     def handover(self, argv: "Sequence[str]") -> "Handover | None":
         """The line as included Click and Typer apps see it, if it may concern any."""
+        if self._is_about_app(argv):
+            return None
         words = self.leading_words(argv)
-        if self.asks_for_version(argv) or not self._load(lambda: self._program.click_apps(words), argv):
+        if not self._load(lambda: self._program.click_apps(words), argv):
             return None
         from opfold.cli.handover import Handover
 
         return Handover(self._program, argv, self._places)
+
+    def _is_about_app(self, argv: "Sequence[str]") -> bool:
+        """Whether the line asks for the version or for completions, whatever commands there are."""
+        return (bool(argv) and argv[0] in _NO_COMMAND) or self.asks_for_version(argv)
 
     def _look_up(self, words: "Sequence[str]", argv: "Sequence[str]") -> "Mapping[str, str]":
         commands: Mapping[str, str] = self._load(lambda: self._program.commands(words), argv)
@@ -161,7 +171,6 @@ class Router:
     def _start_over(self) -> None:
         generation = self._program.generation
         self.app_parser = TokenParser(_NO_ARGUMENTS, self._program.about["flags"], self._program.settings)
-        self.reads_config = self._program.about["config"]
         self._root = _Node()
         self._generation = generation
 
@@ -222,10 +231,10 @@ class Router:
 
     def _search(self, argv: "Sequence[str]") -> "Found":
         """The longest command that the line starts with, or else the default command of the deepest group."""
+        if self._is_about_app(argv):
+            return None, (), argv
         places = self._places(argv)
         words = _words_at(argv, places[:-1])
-        if not words and self.asks_for_version(argv):
-            return None, (), [*argv]
         starts = [0, *(place + 1 for place in places[:-1])]  # of the tokens after each count of words
         names = [" ".join(words[:count]) for count in range(len(starts))]
         # To look up no words is to import every lazy include.
@@ -246,9 +255,9 @@ class Router:
                 is_wanted = default is not None and not self._asks_for_group_help(argv[: places[groups[-1]]], default)
                 command = default if is_wanted else None
         if command is None or self._gives_way(command, words, argv):
-            return None, (), [*argv]
+            return None, (), argv
         start = starts[len(command.path)]
-        return command, [token for place, token in enumerate(argv[:start]) if place not in places], [*argv[start:]]
+        return command, [token for place, token in enumerate(argv[:start]) if place not in places], argv[start:]
 
     def _gives_way(self, command: Command, words: "Sequence[str]", argv: "Sequence[str]") -> bool:
         """Whether the line names a longer command of a Click or Typer app. To ask is to import it."""

@@ -6,11 +6,12 @@ from opfold.calls.channel import CallChannel
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Mapping
-    from typing import Any, TextIO
+    from collections.abc import Callable, Collection, Mapping
+    from typing import Any
 
     from opfold.calls.consumer import Consumer
     from opfold.calls.job import Job
+    from opfold.cli.diversion import Diversion
     from opfold.cli.progress import Bar
     from opfold.cli.routing import Command
     from opfold.program import Program
@@ -18,14 +19,16 @@ if TYPE_CHECKING:
 
 class Terminal(CallChannel):
     surface = "cli"
-    formats = True
     asks_again = True
-    json_output: "TextIO | None" = None  # under --json, the only way to standard output
+    from_file: "Collection[str]" = ()  # the arguments that only --json-args gave
     json_lines = False  # --jsonl
     command: "Command | None" = None  # known if it has taken a built-in flag for itself
 
     def __init__(self, program: "Program", catch_signals: "Callable[[], None]") -> None:
         self.program = program
+        self.formats = True
+        self.cancel_flag = None
+        self.diversion: Diversion | None = None  # under --json, its `output` is the only way to standard output
         self.bar: Bar | None = None
         self._catch_signals = catch_signals
 
@@ -53,8 +56,8 @@ class Terminal(CallChannel):
     def consumer(self, job: "Job", is_formatted: bool) -> "Consumer":
         import opfold.cli.streaming as streaming
 
-        if self.json_output is not None:
-            return (streaming.JsonLines if self.json_lines else streaming.JsonArray)(self, self.json_output)
+        if self.diversion is not None:
+            return (streaming.JsonLines if self.json_lines else streaming.JsonArray)(self, self.diversion.output)
         return (streaming.FormatterPieces if is_formatted else streaming.Lines)(self, sys.stdout)
 
     def formatted(self, value: object) -> "Any":
@@ -68,7 +71,7 @@ class Terminal(CallChannel):
         """Print a result's JSON data."""
         import opfold.cli.writing as writing
 
-        stream = self.json_output
+        stream = self.diversion and self.diversion.output
         if type(data) is writing.Pieces:
             writing.write_pieces(data, stream or sys.stdout)
         elif stream is None:

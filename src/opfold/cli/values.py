@@ -8,6 +8,7 @@ from opfold.convert.scalars import Undecodable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Collection
     from typing import Any
 
     from opfold.cli.parser import Arguments, Path
@@ -139,3 +140,11 @@ def mark_undecodable(value: Any) -> Any:
         except UnicodeEncodeError:  # Python hands over each bad byte as half a surrogate pair
             return Undecodable(value)
     return value
+
+
+def over_file(arguments: Arguments, file: str) -> tuple[Arguments, Collection[str]]:
+    """The arguments laid over those of `--json-args`, and the keys that only the file gave."""
+    from opfold.convert.jsonfile import read_object
+
+    given = read_object(file)
+    return merged(given, arguments), given.keys() - arguments.keys()
