@@ -21,12 +21,13 @@ if TYPE_CHECKING:
     from opfold.calls.job import Outcome, Waiter
 
 _POLL = 0.02  # seconds between an async call's looks at a cancel flag, or at the call around it
+_make_current = current.set
 
 
 def run_job(job: Job) -> "Outcome":
     """Run a call while this thread waits. A sync operation usually runs on this very thread."""
     operation = job.operation
-    if job.outer is not None and not operation.is_async and _is_beside_a_loop(job):
+    if not job.is_plain and not operation.is_async and _is_beside_a_loop(job):
         from opfold.calls.waiting import Blocked
 
         blocked = Blocked()
@@ -128,24 +129,24 @@ async def _attend_async(job: Job) -> None:
 
 
 def _perform(job: Job) -> "Outcome":
-    current.set(job)
+    _make_current(job)
     job.thread = get_ident()
     try:
-        if job.outer is not None or job.channel.cancel_flag is not None:
+        if not job.is_plain:
             job.check()
         call = job.operation.call
         outcome: Outcome = call(job.arguments, job)
     except BaseException as error:
         return drive(_conclude(job, error))
-    job.is_over = job.scope is None and job.outer is None and job.turn is None and not job.is_forked
-    # A nested call on another thread sets `scope` before it reads `is_over`, so one of the two sees the other.
-    return outcome if job.is_over and job.scope is None else drive(_conclude(job, outcome))
+    # A nested call on another thread clears `is_plain` before it reads `is_over`, so one of the two sees the other.
+    job.is_over = job.is_plain
+    return outcome if job.is_plain else drive(_conclude(job, outcome))
 
 
 async def _perform_async(job: Job) -> "Outcome":
     import asyncio
 
-    current.set(job)
+    _make_current(job)
     job.thread, job.task, job.is_started = get_ident(), asyncio.current_task(), True
     if job.outer is not None or job.channel.cancel_flag is not None:
         _poll(job)

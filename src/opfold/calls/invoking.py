@@ -161,7 +161,7 @@ def job_for(
     state = outer.program.app_state
     is_one_app = state is program.app_state or state in including()
     job = Job(outer.program if is_one_app else program, operation, arguments, HostChannel(options, outer))
-    job.outer = outer
+    job.outer, job.is_plain = outer, False
     if not outer.is_forked and (outer.has_failed or not outer.is_over):  # what a failed call left must not commit
         job.joins = is_one_app and not options.get("separate")
         job.loop, job.is_served = (outer.loop, outer.is_served) if is_one_app else (None, False)
@@ -170,6 +170,8 @@ def job_for(
 
 def _supplied(job: Job, options: "InvokeOptions") -> Job:
     """Lay the host's settings and credentials over those that the call would have had."""
+    if job.channel.cancel_flag is not None:
+        job.is_plain = False
     if (settings := options.get("settings")) is not None:
         from opfold.calls.settings import settings_of
 

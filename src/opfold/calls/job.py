@@ -50,12 +50,14 @@ class Job:
     """One call, as the dispatcher holds it. A built-in command takes this as a parameter."""
 
     # Nesting
+    outer: "Job | None" = None  # the call that made this one
     joins = False  # it uses the outer call's services, and leaves the commit to it
     questions_asked = 0  # counted on the outermost call
     reports_progress = False
     including: "Callable[[], Sequence[AppState]] | None" = None  # gives the apps around the one that a host has invoked
 
     # What it was given, once something has asked
+    scope: "Scope | None" = None  # the services that it commits
     settings: "Settings | None" = None
     credentials: "dict[str, str] | None" = None  # each one's variable by its value, for it and its nested calls
     _redactor: "Redactor | None" = None
@@ -64,6 +66,9 @@ class Job:
     loop: "AbstractEventLoop | None" = None  # for its async code; None is the app's own loop
     is_served = False  # `loop` is a server's, which other callers may rely on
     task: "Task[Any] | None" = None  # set while the operation may be interrupted
+    lane: "Lane | None" = None
+    turn: "Turn | None" = None  # the thread on which the sync calls nested in it run
+    is_forked = False  # this process is a child that the operation forked
     patience: float | None = None  # the seconds that it may wait for a thread
     queued_at = 0.0
 
@@ -83,15 +88,11 @@ class Job:
         self.arguments = arguments
         self.channel = channel
         # Every call reads these, and Python 3.11 is slow to read an attribute that has a default on the class.
-        self.outer: Job | None = None  # the call that made this one
-        self.scope: Scope | None = None  # the services that it commits
+        self.is_plain = True  # no outer call, cancel flag, service, turn or fork bears on how it starts or ends
         self.thread = 0
-        self.lane: Lane | None = None
-        self.turn: Turn | None = None  # the thread on which the sync calls nested in it run
         self.waiter: Waiter | None = None
         self.is_started = False
         self.is_over = False
-        self.is_forked = False  # this process is a child that the operation forked
         self.exit_code = 0  # for a command that succeeds
         self._deadline: float | None = None
         self._early_answer: LockType | None = None  # held while that answer is being given
@@ -268,7 +269,7 @@ def _note_fork() -> None:
         lock.release()
     if (job := current.get()) is not None:
         for each in (job, *job.outers()):
-            each.is_forked = True
+            each.is_forked, each.is_plain = True, False
 
 
 if sys.platform != "win32":

@@ -131,6 +131,7 @@ def _scope_for(job: Job, provider: Provider) -> Scope:
                 f"{job.operation.id} did not run, because {owner.operation.id} has failed around it.",
                 "A call that must outlast a failure of the outer one is invoked with separate=True.",
             )
+        owner.is_plain = False
         if owner.is_over:  # this call was started in the background, and is on its own now
             owner, job.joins = job, False
         scope = owner.scope = owner.scope or Scope()

@@ -32,6 +32,8 @@ class Turn:
         self._put_off: list[tuple[Job | None, Task]] = []
         self._lock = Lock()
         self._is_over = False
+        if owner is not None:
+            owner.turn, owner.is_plain = self, False
 
     def take(self, task: Task, job: Job | None = None) -> bool:
         """`job` is the call that `task` runs, if it runs one. False if the turn is over."""

@@ -75,6 +75,7 @@ class TokenParser:
             if slot["action"] != "value":
                 break
             self._leading.append(slot["key"])
+        self._takes_remainder = grammar["takes_remainder"]
         self._leading_count = len(self._leading)
 
     def parse(self, tokens: "Sequence[str]", earlier: "Builtins | None" = None) -> "tuple[Arguments, Builtins]":
@@ -89,9 +90,9 @@ class TokenParser:
         while unread:
             token = unread.pop()
             if token and token[0] == "-" and takes_flags:
-                if self.grammar["takes_remainder"] and self._is_in_remainder(token, filled, later):
+                if self._takes_remainder and self._is_in_remainder(token, filled, later):
                     takes_flags = False
-                elif token in self._plain_keys and unread and unread[-1][:1] != "-":
+                elif token in self._plain_keys and unread and (value := unread[-1]) and value[0] != "-":
                     arguments[self._plain_keys[token]] = unread.pop()  # what `read_flags` would do, three calls sooner
                     continue
                 elif token == "--":

@@ -120,17 +120,15 @@ class Router:
         for token in argv:
             if token in node.children:
                 node = node.children[token]
-            elif node.command is not None and (
-                node.command.takes_words
-                or token in node.command.options
+            elif (command := node.command) is not None and (
+                command.takes_words
+                or token in command.options
                 or (token[:1] == "-" and node.is_last and not self._is_switch(token))
             ):
-                break  # no further word of a name can follow
+                return command, (), argv[node.depth :]  # no further word of a name can follow
             else:
                 return self._search(argv)
-        if node.command is None:
-            return self._search(argv)
-        return node.command, (), argv[node.depth :]
+        return self._search(argv) if node.command is None else (node.command, (), ())
 
     def leading_words(self, argv: "Sequence[str]") -> list[str]:
         """The words that could be part of a command, folded."""

@@ -27,7 +27,6 @@ class Terminal(CallChannel):
     def __init__(self, program: "Program", catch_signals: "Callable[[], None]") -> None:
         self.program = program
         self.formats = True
-        self.cancel_flag = None
         self.diversion: Diversion | None = None  # under --json, its `output` is the only way to standard output
         self.bar: Bar | None = None
         self._catch_signals = catch_signals
@@ -71,7 +70,7 @@ class Terminal(CallChannel):
         """Print a result's JSON data."""
         import opfold.cli.writing as writing
 
-        stream = self.diversion and self.diversion.output
+        stream = None if self.diversion is None else self.diversion.output
         if type(data) is writing.Pieces:
             writing.write_pieces(data, stream or sys.stdout)
         elif stream is None:
