@@ -1,26 +1,27 @@
-"""`opfold check`, `opfold generate` and `opfold run`."""
+"""`opfold check` and `opfold generate`."""
 
+import os
 import sys
+from typing import Annotated
 
-from opfold import App, OperationError, UsageError
-from opfold.convert.scalars import Undecodable
+from opfold import App, Argument, OperationError, UsageError
 from opfold.text import counted, escape_controls, first_few
-from opfold.tool.targets import Finding, load
+from opfold.tool.targets import Finding, configured, load
 
 app = App("opfold")
-app.converter(Undecodable, parse=Undecodable)  # for words that are passed on, text or not
 
 
 @app.operation
-def check(app: str) -> str:
+def check(app: Annotated[str | None, Argument()] = None) -> str:
     """Report every mistake in an app's definitions.
 
     Args:
-        app: The app, as module:attribute or a file.
+        app: The app, as module:attribute or a file. Default: the one in pyproject.toml.
     """
     from opfold.compiler.analysis.registry import Registry
     from opfold.compiler.check import check
 
+    app = app or configured("app", "APP")
     registry = Registry(load(app))
     found = check(registry)
     for diagnostic in found:
@@ -32,18 +33,23 @@ def check(app: str) -> str:
 
 
 @app.operation
-def generate(app: str, *, out: str, check: bool = False) -> str:
+def generate(app: Annotated[str | None, Argument()] = None, *, out: str | None = None, check: bool = False) -> str:
     """Write an app's generated code as a package, which starts faster.
 
     Args:
-        app: The app, as module:attribute or a file.
-        out: The package's folder.
+        app: The app, as module:attribute or a file. Default: the one in pyproject.toml.
+        out: The package's folder. Default, without APP: the package in pyproject.toml.
         check: Write nothing, and exit 1 if the files are out of date.
     """
     from pathlib import Path
 
     from opfold.tool.isolating import generate
 
+    if out is None and app:  # the project's package must not come to hold another app
+        raise UsageError("--out is missing.", "Name a folder such as demo_gen.")
+    app = app or configured("app", "APP")
+    if out is None:
+        out = os.path.relpath(Path(Finding(app).folder, *configured("package", "--out").split(".")))
     if not Path(out).resolve().name.isidentifier() or Path(out).is_file():
         raise UsageError(f"--out: {out!r} cannot be a package.", "Name a folder such as demo_gen.")
     with Finding(app) as target:
@@ -61,19 +67,3 @@ def generate(app: str, *, out: str, check: bool = False) -> str:
     except OSError as error:
         raise OperationError(f"Cannot write {error.filename}: {error.strerror}.") from None
     return f"{out}: {len(package.files)} files, {len(changed)} changed."
-
-
-@app.operation
-def run(app: str, *arguments: Undecodable) -> None:
-    """Run an app, keeping what its imports print out of an MCP server's output.
-
-    Args:
-        app: The app, as module:attribute or a file.
-        arguments: Its own command line.
-    """
-    from opfold.launching import load_app
-
-    words = list(map(str, arguments))
-    with Finding(app) as target:
-        loaded = load_app(target, words)
-    loaded.run(words)

@@ -1,16 +1,17 @@
 """`opfold build` and `opfold new`."""
 
 import sys
+from typing import Annotated
 
-from opfold import App, OperationError
-from opfold.tool.targets import Finding
+from opfold import App, Argument, OperationError
+from opfold.tool.targets import Finding, configured
 
 app = App("opfold")
 
 
 @app.operation
 def build(
-    app: str,
+    app: Annotated[str | None, Argument()] = None,
     *,
     out: str = "dist",
     folder: bool = False,
@@ -24,7 +25,7 @@ def build(
     """Make an executable that runs where there is no Python.
 
     Args:
-        app: The app, as module:attribute or a file.
+        app: The app, as module:attribute or a file. Default: the one in pyproject.toml.
         out: The folder to put it in.
         folder: Make a folder, which has nothing to unpack.
         serve: Be an MCP server when started with no arguments.
@@ -38,7 +39,7 @@ def build(
 
     from opfold.tool.shipping.building import Options, build
 
-    with Finding(app) as target:
+    with Finding(app or configured("app", "APP")) as target:
         made = build(target, Options(Path(out), folder, serve, mcpb, http, data, hidden_import, portable))
     lines = []
     for path in made:

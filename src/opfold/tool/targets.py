@@ -1,13 +1,29 @@
 """The APP argument of the `opfold` command."""
 
-from __future__ import annotations
-
 import os
 import sys
 
 from opfold import App, UsageError
 from opfold.definition.locating import NotLocated
 from opfold.launching import find_app
+
+_TABLE = "[tool.hatch.build.hooks.opfold]"
+
+
+def configured(key: str, otherwise: str) -> str:
+    """What the working folder's project gives the hatchling hook. `otherwise` is what the user can give instead."""
+    import tomllib
+
+    try:
+        with open("pyproject.toml", "rb") as file:
+            value = tomllib.load(file)["tool"]["hatch"]["build"]["hooks"]["opfold"][key]
+    except (FileNotFoundError, KeyError, TypeError):
+        value = None
+    except (OSError, ValueError) as error:
+        raise UsageError(f"Cannot read pyproject.toml: {error}.") from None
+    if not isinstance(value, str):
+        raise UsageError(f"{otherwise} is missing.", f"Give it, or set {key} under {_TABLE} in pyproject.toml.")
+    return value
 
 
 class Finding:
@@ -31,6 +47,7 @@ class Finding:
             folder = os.path.abspath("src")
         if folder not in sys.path:
             sys.path.insert(0, folder)
+        self.folder = folder
         self.target = f"{module}:{attribute}"
 
     def __enter__(self) -> str:
