@@ -1,5 +1,7 @@
 """Define an operation once; generated code serves it as a command, an MCP tool and a checked Python call."""
 
+import sys
+
 from opfold.errors import (
     Cancelled,
     Declined,
@@ -24,6 +26,9 @@ else:
     def __getattr__(name):
         if name == "App":  # written code shows help without it
             import opfold.app as module
+
+            if "serve" in sys.argv:
+                module.expect_server()
         elif name in ("Call", "Caller", "ClientInfo", "Context"):
             from opfold.calls import context as module
         elif name in ("Argument", "Env", "Inject", "Option"):

@@ -30,6 +30,17 @@ def _span(job: "Job") -> "AbstractContextManager[None] | None":
     return tracing.invocation(job) if tracing.has_provider() else None
 
 
+def expect_server() -> None:
+    """The app's module is being imported. If it is about to serve, what it prints must stay out of the protocol."""
+    words = sys.argv[1:]
+    has_settings = bool(words) and words[0].startswith("-")
+    starts = range(len(words) if has_settings else 1)
+    if any(words[start : start + 2] == ["mcp", "serve"] for start in starts) and not is_locating.get():
+        from opfold.process.streams import divert_prints
+
+        divert_prints()
+
+
 class App(Definitions):
     """Holds definitions, and serves them as commands, MCP tools and Python calls."""
 
@@ -52,6 +63,10 @@ class App(Definitions):
 
     def _cli(self) -> "CommandLine":
         if self._command_line is None:
+            if "serve" in sys.argv:
+                from opfold.process.streams import restore_prints
+
+                restore_prints()  # the line may prove to be no server's, and a server protects its own output
             with GcPaused():
                 from opfold.cli import CommandLine
 

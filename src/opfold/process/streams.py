@@ -32,6 +32,28 @@ def protect() -> tuple[int, int]:
     return _private[0], _private[1]
 
 
+def divert_prints() -> None:
+    """Send the text for standard output to standard error, for a process that has yet to say whether it serves.
+
+    It may be a host with an MCP server of its own, so the descriptor stays as it is, and a JSON-RPC message ends this.
+    """
+    output = sys.__stdout__
+    if output is None or sys.stderr is None:
+        return
+
+    def write(text: str) -> int:
+        if text.startswith("{") and '"jsonrpc"' in text:
+            restore_prints()
+            return output.write(text)
+        return (sys.__stderr__ or sys.stderr).write(text)
+
+    vars(output)["write"] = write
+
+
+def restore_prints() -> None:
+    getattr(sys.__stdout__, "__dict__", {}).pop("write", None)
+
+
 def keep_from_children() -> None:
     """A forked child that outlived the server would otherwise keep the client waiting for the end of its output."""
 
