@@ -56,7 +56,8 @@ class Lane:
 
     def put(self, job: Job | None, task: Task) -> None:
         if job is not None:
-            job.lane, job.queued_at = self, monotonic()
+            job.lane = self
+            job.queued_at = monotonic()
         self.queue.append((job, task))
         if not self._is_watched and (self.running or len(self.queue) > 1):
             self._is_watched = True
@@ -66,21 +67,25 @@ class Lane:
         else:
             self.lender()
 
-    def run_next(self) -> bool:
-        """False if the queue is empty."""
+    def run_for(self, seconds: float) -> bool:
+        """Run what is queued on this thread: one call, and more until the time is up. Gives whether more are waiting."""
+        thread, until = get_ident(), monotonic() + seconds
         try:
-            job, task = self.queue.popleft()
-        except IndexError:
-            return False
-        thread = get_ident()
-        self.running[thread] = job
-        try:
-            task()
-        except Exception:
-            sys.excepthook(*sys.exc_info())
+            while True:
+                try:
+                    self.running[thread], task = self.queue.popleft()
+                except IndexError:
+                    return False
+                try:
+                    task()
+                except Exception:
+                    sys.excepthook(*sys.exc_info())
+                if not self.queue:
+                    return False
+                if monotonic() >= until:
+                    return True
         finally:
             self.running.pop(thread, None)
-        return True
 
     def abandon(self, job: Job) -> None:
         """Nobody wants this running call any more. If it is stuck, it must not keep a place in the pool."""
@@ -129,7 +134,7 @@ class Lane:
         self.threads.add(get_ident())
         is_wanted = True
         while is_wanted:
-            self.run_next()
+            self.run_for(0)
             with self._lock:
                 if self.queue and self._working <= self._places():
                     continue

@@ -43,17 +43,18 @@ class ToolCall(RequestChannel):
         self.job: Job | None = None
         self.detached: DetachedCall | None = None  # set once the call may outlive its request
         self.visit: Visit | None = None  # set if the request waits for a detached call: this one, or an earlier one
-        self.is_muted = False
         self.is_finished = False
-        self._is_answered = False
         self._pager: Pager | None = None
         self._prepared: tuple[Any, bytes] | None = None  # the data that was about to be committed, and its reply
         self._context = copy_context()
         request.operation = operation
-        if not (request.revision.is_modern and request.meta[CAPABILITIES]):
+        if not request.revision.is_modern:
             request.text = None  # no retry will have to be compared with it
-        if request.revision.is_modern and ("requestState" in request.params or "inputResponses" in request.params):
-            self.questioner()  # bad state is a protocol error, found before anything runs
+        else:
+            if not request.meta[CAPABILITIES]:
+                request.text = None
+            if "requestState" in request.params or "inputResponses" in request.params:
+                self.questioner()  # bad state is a protocol error, found before anything runs
         request.server.load.calls.add(self)
         if request.footprint:
             request.server.load.count_memory(request.footprint)
@@ -99,7 +100,7 @@ class ToolCall(RequestChannel):
 
     def cancel(self) -> None:
         """The client no longer wants a reply. What is being committed already is left to finish."""
-        self.is_muted = True
+        self.request.is_muted = True
         if (job := self.job) is not None:
             job.stop(Cancelled())
         if (visit := self.visit) is not None:
@@ -122,19 +123,19 @@ class ToolCall(RequestChannel):
             self._finish_detached(self.detached, response)
             return
         self.job = self.visit = None  # each refers back to this call, and the collector need not be left to find that
+        request = self.request
         try:
-            self._answer(response)
+            request.respond(response)
         finally:  # only now, since a stdio server exits once it has no calls
-            load = self.request.server.load
-            if self.request.footprint:
-                load.count_memory(-self.request.footprint)
-            load.calls.discard(self)
+            if request.footprint:
+                request.server.load.count_memory(-request.footprint)
+            request.server.load.calls.discard(self)
 
     def _finish_detached(self, detached: DetachedCall, response: bytes | None) -> None:
         try:
             if response is not None:
                 detached.end(response)
-            elif self._is_answered:  # it has had its outcome early, perhaps just before it was detached
+            elif self.request.is_answered:  # it has had its outcome early, perhaps just before it was detached
                 self.request.server.load.calls.discard(self)
         finally:
             self.request.server.load.count_memory(-self.request.footprint)
@@ -144,38 +145,32 @@ class ToolCall(RequestChannel):
     def let_go(self, response: bytes | None) -> None:
         """Answer the request of a detached call, which may go on."""
         self.request.server.load.calls.discard(self)
-        self._answer(response)
-
-    def _answer(self, response: bytes | None) -> None:
-        if not self._is_answered:
-            was_muted = self.is_muted
-            self._is_answered = self.is_muted = True
-            self.request.respond(response, not was_muted)
+        self.request.respond(response)
 
     # For the dispatcher
 
     def answer_early(self, error: OperationError) -> None:
         if self.detached is None:
-            self._answer(self.failure(error, error.message))
+            self.request.respond(self.failure(error, error.message))
         else:
             self.detached.end(self.failure(error, error.message))
             self.detached.abandon_questions()
         self.abandon_questions()
 
     def ended(self, outcome: Outcome | BaseException | None) -> None:
-        if outcome is None:
-            self.finish(None)
-        elif isinstance(outcome, BaseException):
-            self._fail(outcome)
-        else:
+        if type(outcome) is tuple:
+            result, data = outcome
+            prepared, self._prepared = self._prepared, None
             try:
-                result, data = outcome
-                prepared, self._prepared = self._prepared, None
                 response = prepared[1] if prepared and prepared[0] is data else self._reply(result, data)
             except Exception as error:  # an `mcp_formatter` runs here, outside the dispatcher
                 self._fail(error if self.job is None else self.job.redacted(error))
             else:
                 self.finish(response)
+        elif isinstance(outcome, BaseException):
+            self._fail(outcome)
+        else:
+            self.finish(None)
 
     def consumer(self, job: Job, is_formatted: bool) -> Consumer | None:
         if self.operation.mcp_formatter is not None:
@@ -184,7 +179,7 @@ class ToolCall(RequestChannel):
             return self._pager.consumer()
         from opfold.mcp.collecting import Collector
 
-        return Collector(self.request.server.options.max_result)
+        return Collector(self.request.server.max_result)
 
     def before_commit(self, result: Any, data: Any) -> None:
         # A paged call changes nothing, and its cursor speaks of the result as middleware leaves it.
@@ -216,7 +211,7 @@ class ToolCall(RequestChannel):
             raise
 
     def _sendable(self, response: bytes, data: Any) -> bytes:
-        limit = self.request.server.options.max_result
+        limit = self.request.server.max_result
         if len(response) > limit or 0xEF in response:  # the first byte of U+FFFD, which the encoder may have put in
             from opfold.mcp.unsendable import refuse_bytes, too_large
 
@@ -266,18 +261,18 @@ class ToolCall(RequestChannel):
     def _protocol_error(self, error: ProtocolError) -> bytes:
         message = self._cut_to_fit(str(error.message))
         response = RpcError.raised(error.code, message, error.data).response(self.request.id)
-        if error.data is None or len(response) <= self.request.server.options.max_result:
+        if error.data is None or len(response) <= self.request.server.max_result:
             return response
         return RpcError.raised(error.code, f"{message} (data left out to fit --max-result)").response(self.request.id)
 
     def _cut_to_fit(self, message: str) -> str:
-        most = self.request.server.options.max_result // 8  # a character takes up to six bytes
+        most = self.request.server.max_result // 8  # a character takes up to six bytes
         return message if len(message) <= most else f"{message[:most]}... (cut to fit --max-result)"
 
     def result(self, result: Any, data: Any) -> bytes:
         shape = "text" if self.operation.mcp_formatter else self.operation.shape
         revision = self.request.revision
-        if shape in ("content", "untyped") and is_content(shape, data):
+        if shape in {"content", "untyped"} and is_content(shape, data):
             blocks = [revision.block(block.get("content", block)) for block in content_blocks(data)]
             return revision.response(self.request.id, content_result(data, blocks, revision.structured))
         return data_result(self.request.id, shape, result, data, revision.structured, revision.tail)

@@ -25,7 +25,6 @@ _FREE_REPORTS = 100  # after these, progress is sent at most twenty times a seco
 class RequestChannel(CallChannel):
     request: Request
     operation: Compiled
-    is_muted: bool  # nothing more may be sent for the request
 
     surface = "mcp"
     is_model = True
@@ -101,7 +100,7 @@ class RequestChannel(CallChannel):
     def progress(self, done: float, total: float | None, message: str | None) -> None:
         request = self.request
         token = request.meta.get("progressToken")
-        if type(token) not in (int, str) or self.is_muted or not self._last_done < done < float("inf"):
+        if type(token) not in (int, str) or request.is_muted or not self._last_done < done < float("inf"):
             return
         now = monotonic()
         is_due = self._reports < _FREE_REPORTS or now - self._last_time >= 0.05 or done == total
@@ -118,6 +117,6 @@ class RequestChannel(CallChannel):
         request, peer = self.request, self.request.peer
         least = request.meta.get(LOG_LEVEL) if request.revision.is_modern else peer.session.log_level
         is_wanted = least is not None and LEVELS.index(level) >= LEVELS.index(least)
-        if is_wanted and not self.is_muted and peer.takes_reports:
+        if is_wanted and not request.is_muted and peer.takes_reports:
             params = {"level": level, "logger": self.operation.id, "data": message}
             peer.send(notification("notifications/message", params))

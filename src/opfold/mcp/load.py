@@ -14,6 +14,10 @@ if TYPE_CHECKING:
 SMALL = 1024  # bytes; --max-calls alone bounds what messages this short can take
 
 
+class NoRoom(Exception):
+    """A message fits in --max-memory only once other calls have ended."""
+
+
 class Load:
     """A call counts until it is over, even if its caller was answered or has gone.
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from sys import modules
-
 from opfold.calls.channel import LEVELS
 from opfold.convert.jsontext import loads
 from opfold.mcp.calls import ToolCall
@@ -11,7 +9,6 @@ from opfold.mcp.protocol import (
     HANDSHAKE,
     INVALID_PARAMS,
     INVALID_REQUEST,
-    JOB_TOOLS,
     MODERN,
     NO_METHOD,
     RpcError,
@@ -23,26 +20,29 @@ from opfold.text import shorten
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Literal
 
     from opfold.mcp.request import Request
 
+    Handler = Callable[[Request], None]
+
 
 def _call_tool(request: Request) -> None:
-    server = request.server
-    name = text_param(request.params, "name")
-    if name in JOB_TOOLS and server.offer.is_job_tool(name):
+    params = request.params
+    name = params.get("name")
+    if type(name) is not str:
+        name = text_param(params, "name")
+    operation = request.server.offer.tool(name)
+    if operation is None:
         from opfold.mcp.detached.methods import call_job_tool
 
         call_job_tool(request, name)
         return
-    operation = server.offer.tool(name)
     if operation.exact and request.text is not None:
-        request.params.clear()  # so that only one reading of a long message is held at a time
-        request.params = loads(request.text, server.options.max_depth, exact=True)["params"]
-    arguments = request.params.get("arguments")
+        params.clear()  # so that only one reading of a long message is held at a time
+        params = request.params = loads(request.text, request.server.options.max_depth, exact=True)["params"]
+    arguments = params.get("arguments")
     if type(arguments) is not dict:
-        arguments = object_param(request.params, "arguments")
+        arguments = object_param(params, "arguments")
     request.peer.start(ToolCall(request, operation, arguments))
 
 
@@ -118,51 +118,36 @@ def _share_preference(request: Request) -> None:
     request.reply({})
 
 
-class Method:
-    def __init__(
-        self,
-        handle: Callable[[Request], None],
-        era: Literal["modern", "handshake"] | None = None,
-        capability: str | None = None,
-    ) -> None:
-        self.handle = handle
-        self.era = era  # the only one in which it exists
-        self.capability = capability  # what the server must offer for it to exist
+def unknown_method(request: Request) -> None:
+    raise RpcError(NO_METHOD, f"Unknown method: {shorten(request.method)}", status=404)
 
 
-METHODS = {
-    "tools/call": Method(_call_tool),
-    "tools/list": Method(_list),
-    "prompts/get": Method(_run_content, capability="prompts"),
-    "prompts/list": Method(_list, capability="prompts"),
-    "resources/read": Method(_run_content, capability="resources"),
-    "resources/list": Method(_list, capability="resources"),
-    "resources/templates/list": Method(_list, capability="resources"),
-    "completion/complete": Method(_run_content, capability="completions"),
-    "server/discover": Method(_discover),
-    "subscriptions/listen": Method(_listen, "modern"),
-    "tasks/get": Method(_task, "modern"),
-    "tasks/update": Method(_task, "modern"),
-    "tasks/cancel": Method(_task, "modern"),
-    "initialize": Method(_initialize, "handshake"),
-    "ping": Method(_ping, "handshake"),
-    "logging/setLevel": Method(_set_log_level, "handshake"),
-    "resources/subscribe": Method(_subscribe, "handshake", "resources"),
-    "resources/unsubscribe": Method(_unsubscribe, "handshake", "resources"),
+def _needing(capability: str, handle: Handler) -> Handler:
+    """A method that exists only if the server offers this."""
+    return lambda request: (handle if capability in request.server.offer.capabilities() else unknown_method)(request)
+
+
+_IN_BOTH_ERAS: dict[str, Handler] = {
+    "tools/call": _call_tool,
+    "tools/list": _list,
+    "prompts/get": _needing("prompts", _run_content),
+    "prompts/list": _needing("prompts", _list),
+    "resources/read": _needing("resources", _run_content),
+    "resources/list": _needing("resources", _list),
+    "resources/templates/list": _needing("resources", _list),
+    "completion/complete": _needing("completions", _run_content),
+    "server/discover": _discover,
 }
-
-
-def handle(request: Request, may_trace: bool = True) -> None:
-    if "opentelemetry.trace" in modules and may_trace:
-        from opfold.mcp.spans import traced
-
-        traced(request, lambda _: handle(request, may_trace=False), METHODS)
-        return
-    method = METHODS.get(request.method)
-    if (
-        method is None
-        or (method.era is not None and (method.era == "modern") != request.revision.is_modern)
-        or (method.capability is not None and method.capability not in request.server.offer.capabilities())
-    ):
-        raise RpcError(NO_METHOD, f"Unknown method: {shorten(request.method)}", status=404)
-    method.handle(request)
+MODERN_METHODS = _IN_BOTH_ERAS | {
+    "subscriptions/listen": _listen,
+    "tasks/get": _task,
+    "tasks/update": _task,
+    "tasks/cancel": _task,
+}
+HANDSHAKE_METHODS = _IN_BOTH_ERAS | {
+    "initialize": _initialize,
+    "ping": _ping,
+    "logging/setLevel": _set_log_level,
+    "resources/subscribe": _needing("resources", _subscribe),
+    "resources/unsubscribe": _needing("resources", _unsubscribe),
+}

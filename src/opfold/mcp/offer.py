@@ -111,11 +111,13 @@ class Offer:
     def serves(self, id: str) -> bool:
         return self._filter is None or id in self._filter.served().values()
 
-    def tool(self, name: str) -> Compiled:
-        """`named`, remembered for as long as the definitions stay the same."""
-        generation, found = self._program.generation, self._found.get(name)
-        if found is None or found[0] != generation:
-            found = self._found[name] = generation, self.named("tool", name)
+    def tool(self, name: str) -> Compiled | None:
+        """`named`, remembered for as long as the definitions stay the same. None for a job tool."""
+        found = self._found.get(name)
+        if found is None or found[0] != self._program.generation:
+            if self.is_job_tool(name):
+                return None
+            found = self._found[name] = self._program.generation, self.named("tool", name)
         return found[1]
 
     def named(self, kind: str, name: str) -> Compiled:

@@ -137,7 +137,7 @@ class RoundTrips(Questions):
         if missing := {key: request for key, request in requests.items() if key not in answers}:
             self.require_capabilities(missing)
             with self._lock:  # nested calls may ask from several threads
-                if call.detached is None and not call.is_muted:
+                if call.detached is None and not call.request.is_muted:
                     call.request.server.detached.detach(call).begin()
             if (detached := call.detached) is None:
                 raise (call.job and call.job.why_stop()) or Unavailable("The client is no longer waiting.")
@@ -242,7 +242,7 @@ class ServerRequests(Questions):
 
         def withdraw() -> None:
             if session.questions.pop(id, None) is not None:
-                if not call.is_muted and not session.is_closed:
+                if not call.request.is_muted and not session.is_closed:
                     call.request.peer.send(notification("notifications/cancelled", {"requestId": id}))
                 answered(None)
 
@@ -257,7 +257,7 @@ class ServerRequests(Questions):
         stop_timer = server.program.app_state.threads().timers.after(server.options.answer_timeout, withdraw)
         self._open.add(withdraw)
         session.questions[id] = answered
-        if session.is_closed or call.is_muted or call.request.peer.is_gone:
+        if session.is_closed or call.request.is_muted or call.request.peer.is_gone:
             withdraw()
         else:
             call.request.peer.send(message)

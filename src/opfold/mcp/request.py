@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 class Request:
     __slots__ = (
-        *("began", "footprint", "id", "meta", "method", "operation"),
+        *("began", "footprint", "id", "is_answered", "is_muted", "meta", "method", "operation"),
         *("params", "peer", "revision", "server", "span", "text"),
     )
 
@@ -38,6 +38,8 @@ class Request:
     began: float
     operation: Compiled | None  # what it runs, once that is known
     span: RequestSpan | None
+    is_muted: bool  # nothing more may be sent for it
+    is_answered: bool
 
     @property
     def client_info(self) -> Any:
@@ -58,11 +60,15 @@ class Request:
     def reply(self, result: Mapping[str, Any]) -> None:
         self.respond(self.revision.response(self.id, result))
 
-    def respond(self, response: bytes | None, is_wanted: bool = True) -> None:
+    def respond(self, response: bytes | None) -> None:
         """Every request ends here, once. What came of it is recorded even if the client no longer wants to know."""
+        if self.is_answered:
+            return
+        wanted = None if self.is_muted else response
+        self.is_answered = self.is_muted = True
         if type(response) is not bytes or self.span is not None or self.server.logs_calls:
             self._record(response)
-        self.peer.reply(response if is_wanted else None)
+        self.peer.reply(wanted)
 
     def _record(self, response: bytes | None) -> None:
         if isinstance(response, Noted):

@@ -57,7 +57,7 @@ def data_result(id: Any, shape: str, result: Any, data: Any, structured: bool, t
     if type(data) is str and (result is data or shape == "text"):
         quoted, structured = text, structured and shape == "value"
     else:
-        quoted = b'"' + text + b'"' if type(data) is int else encode(text.decode())
+        quoted = encode(text.decode())
     if not structured:
         return b"".join((HEAD, encode(id), _TEXT, quoted, b"}]", tail))
     if shape == "object":

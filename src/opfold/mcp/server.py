@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from _thread import allocate_lock
+from sys import modules
 from time import monotonic
 
 from opfold.calls.channel import LEVELS
 from opfold.convert.jsontext import TooDeep, loads
-from opfold.mcp.load import Load
+from opfold.mcp.load import SMALL, Load, NoRoom
 from opfold.mcp.log import internal_failure, log_message, log_request
-from opfold.mcp.methods import handle
+from opfold.mcp.methods import MODERN_METHODS, HANDSHAKE_METHODS, unknown_method
 from opfold.mcp.offer import Offer
 from opfold.mcp.protocol import (
     CAPABILITIES,
@@ -69,6 +70,7 @@ class Server:
         self._max_depth = options.max_depth
         self._is_verbose = options.verbose
         self.logs_calls = options.log_calls
+        self.max_result = options.max_result
         self.roots: Roots | None = None
         if options.root:
             from opfold.mcp import roots
@@ -122,16 +124,17 @@ class Server:
                 self._detached = self._detached or Registry(self)
         return self._detached
 
-    def receive(self, text: bytes, peer: Peer, footprint: int | None = None) -> bool:
+    def receive(self, text: bytes, peer: Peer, may_wait: bool = False) -> bool:
         """Take one message as it came. Gives whether `peer.reply` is, or will be, called for it.
 
-        A driver that has asked `load` whether the message must wait passes on the `footprint` that it was given.
+        With `may_wait`, this raises NoRoom for a message that the driver must hold back or refuse.
         """
+        footprint = self.load.weigh(text) if len(text) > SMALL else 0
+        if footprint and may_wait and self.load.must_wait(footprint):
+            raise NoRoom
         if self._is_verbose:
             log_message("received", text)
-        if footprint is None:
-            footprint = self.load.weigh(text)
-        if footprint > self.load.max_memory:
+        if footprint and footprint > self.load.max_memory:
             reason = f"The message holds too many values: it may take {footprint} bytes of memory (--max-memory)."
             self.refuse_unread(text, text, reason, peer)
             return True
@@ -179,21 +182,32 @@ class Server:
             if type(method) is not str or id is None or message.get("jsonrpc") != "2.0":
                 return self._receive_other(message, peer)
             request = Request()
-            request.server, request.peer, request.id, request.method = self, peer, id, method
-            request.began, request.operation, request.span = monotonic(), None, None
+            request.server = self
+            request.peer = peer
+            request.id = id
+            request.method = method
+            request.text = text
+            request.footprint = footprint
+            request.began = monotonic()
+            request.operation = request.span = None
+            request.is_muted = request.is_answered = False
             if type(params) is not dict:
                 given, request.params, params = params, _NOTHING, _NOTHING
                 if given is not None:
                     raise RpcError(INVALID_PARAMS, "params must be an object.", status=400)
             request.params = params
-
-            meta = object_param(params, "_meta") if "_meta" in params else _NOTHING
+            request.meta = meta = object_param(params, "_meta") if "_meta" in params else _NOTHING
             revision = peer.session.revision
             if revision is None or VERSION in meta or peer.is_modern:
                 revision = self.revision_for(method, params, meta, peer)
-            request.revision, request.meta = revision, meta
-            request.text, request.footprint = text, footprint
-            handle(request)
+            request.revision = revision
+            handle = (MODERN_METHODS if revision.is_modern else HANDSHAKE_METHODS).get(method, unknown_method)
+            if "opentelemetry.trace" in modules:
+                from opfold.mcp.spans import traced
+
+                traced(request, handle, method in MODERN_METHODS or method in HANDSHAKE_METHODS)
+            else:
+                handle(request)
         except RpcError as error:
             _refuse(error, id, peer, request)
         except (Exception, SystemExit) as error:  # a broken definition, or a module that fails when imported

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from opfold.calls import tracing
@@ -16,10 +16,10 @@ _NAMED = {"tools/call": "tool", "prompts/get": "prompt"}
 class RequestSpan:
     """A client chooses the method and the name, so only those that exist go into a span's name or the metric."""
 
-    def __init__(self, request: Request, methods: Container[str]) -> None:
+    def __init__(self, request: Request, is_known_method: bool) -> None:
         self._request = request
         peer = request.peer
-        name = request.method if request.method in methods else "_OTHER"
+        name = request.method if is_known_method else "_OTHER"
         labels: tracing.Attributes = {"mcp.method.name": name, "mcp.protocol.version": request.revision.date}
         labels["network.transport"] = "tcp" if peer.is_http else "pipe"
         kind, target = _NAMED.get(name), request.params.get("name")
@@ -47,11 +47,11 @@ class RequestSpan:
         self.span.end(error_type, details, {"rpc.response.status_code": str(error_type)} if is_code else None)
 
 
-def traced(request: Request, handle: Callable[[Request], None], methods: Container[str]) -> None:
+def traced(request: Request, handle: Callable[[Request], None], is_known_method: bool) -> None:
     """`handle` the request inside a span, which `Request.respond` ends."""
     if not tracing.has_provider():
         handle(request)
         return
-    request.span = RequestSpan(request, methods)
+    request.span = RequestSpan(request, is_known_method)
     with request.span.span.current():
         handle(request)

@@ -19,6 +19,7 @@ from opfold.mcp.http.health import Health
 from opfold.mcp.http.sessions import NamedSession, Sessions
 from opfold.mcp.http.traffic import Traffic
 from opfold.mcp.http.wire import Bodies, Header, HttpError, Receive, Scope, Send, busy, headers_of, respond
+from opfold.mcp.load import NoRoom
 from opfold.mcp.log import log, log_request
 from opfold.mcp.options import ServerOptions
 from opfold.mcp.peer import Session
@@ -212,10 +213,11 @@ class Endpoint:
         return session
 
     def _receive(self, body: bytes, exchange: Exchange) -> None:
-        footprint = self.server.load.weigh(body)
-        if footprint and self.server.load.must_wait(footprint):
-            raise busy("The calls in flight hold too much memory to take this message too (--max-memory).")
-        if not self.server.receive(body, exchange, footprint):
+        try:
+            has_reply = self.server.receive(body, exchange, True)
+        except NoRoom:
+            raise busy("The calls in flight hold too much memory to take this message too (--max-memory).") from None
+        if not has_reply:
             exchange.reply(None)
         elif exchange.greeted is not None:
             id = self.sessions.issue(exchange.greeted, exchange.subject)

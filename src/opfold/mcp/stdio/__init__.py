@@ -46,7 +46,6 @@ class Stdio(Peer):
         self._is_asleep = False
         self._is_wanted = False  # the main thread is waiting for its turn
         self._shifts = 0  # how often the main thread has started on the queue
-        self._next_pause = 0.0
 
     def serve(self) -> int:
         """Serve until the input ends and its calls are answered. Gives the exit code."""
@@ -79,12 +78,8 @@ class Stdio(Peer):
         if self._is_asleep:
             self._wake_watcher()
         ending.in_call = True
-        lane.run_next()
-        while lane.queue:
-            if monotonic() > self._next_pause:
-                sleep(0.0001)  # a thread that drops the GIL only to write can starve the watcher of it
-                self._next_pause = monotonic() + _TICK / 2
-            lane.run_next()
+        while lane.run_for(_TICK / 2):
+            sleep(0.0001)  # a thread that drops the GIL only to write can starve the watcher of it
         ending.in_call = False
         if ending.stopping:
             raise Stop

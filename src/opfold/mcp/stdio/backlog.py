@@ -6,6 +6,7 @@ from collections import deque
 
 import msgspec
 
+from opfold.mcp.load import Load
 from opfold.mcp.protocol import JOB_TOOLS, PARKED
 
 _MOST_BYTES = 64 * 1024 * 1024
@@ -15,6 +16,7 @@ _OVERHEAD = 200  # bytes to keep one line
 class _Params(msgspec.Struct):
     name: str | None = None
     state: str | None = msgspec.field(default=None, name="requestState")
+    target: int | str | None = msgspec.field(default=None, name="requestId")  # of a cancellation
 
 
 class _Envelope(msgspec.Struct):
@@ -31,72 +33,55 @@ class _Envelope(msgspec.Struct):
         return not (is_job_tool or (params.state or "").startswith(PARKED))
 
 
-class _Target(msgspec.Struct):
-    id: int | str | None = msgspec.field(default=None, name="requestId")
-
-
-class _Cancellation(msgspec.Struct):
-    params: _Target
-
-
 _read_envelopes = msgspec.json.Decoder(_Envelope | list[_Envelope]).decode
 
 
-class _Held:
-    __slots__ = ("id", "line")
-
-    def __init__(self, id: int | str | None, line: bytes) -> None:
-        self.id = id
-        self.line = line  # empty once it is cancelled
+class Held(msgspec.Struct):
+    id: int | str | None
+    line: bytes  # empty once it is cancelled
+    footprint: int
 
 
 class Backlog:
-    def __init__(self) -> None:
+    def __init__(self, load: Load) -> None:
         self.size = 0  # bytes
-        self._held: deque[_Held] = deque()
-        self._by_id: dict[int | str, _Held] = {}
+        self._load = load
+        self._held: deque[Held] = deque()
+        self._by_id: dict[int | str | None, Held] = {}
 
     @property
     def is_full(self) -> bool:
         return self.size >= _MOST_BYTES
 
-    def hold(self, line: bytes) -> bool:
-        """False for what must not wait. A cancellation takes effect here too."""
+    def sort(self, line: bytes) -> Held | None:
+        """The entry for a line that may wait, or else None. A cancellation takes effect here too."""
         try:
             read = _read_envelopes(line)
-            if isinstance(read, _Envelope) and read.method == "notifications/cancelled":
-                self._cancel(msgspec.json.decode(line, type=_Cancellation).params.id)
         except (ValueError, RecursionError):
-            self._append(None, line)  # it gets its error in its turn
-            return True
-        messages = read if isinstance(read, list) else [read]
-        if not any(each.may_wait() for each in messages):
-            return False
-        self._append(None if isinstance(read, list) else read.id, line)
-        return True
+            return Held(None, line, self._load.weigh(line))  # it gets its error in its turn
+        if isinstance(read, list):
+            return Held(None, line, self._load.weigh(line)) if any(each.may_wait() for each in read) else None
+        if read.method == "notifications/cancelled" and read.params is not None:
+            self._cancel(read.params.target)
+        return Held(read.id, line, self._load.weigh(line)) if read.may_wait() else None
 
-    def _append(self, id: int | str | None, line: bytes) -> None:
-        held = _Held(id, line)
+    def hold(self, held: Held) -> None:
         self._held.append(held)
-        self.size += len(line) + _OVERHEAD
+        self.size += len(held.line) + _OVERHEAD
         if held.id is not None:
             self._by_id[held.id] = held
 
     def _cancel(self, id: int | str | None) -> None:
-        if id is not None and (held := self._by_id.pop(id, None)) is not None:
+        if (held := self._by_id.pop(id, None)) is not None:
             self.size -= len(held.line)
-            held.line = b""
+            held.line, held.footprint = b"", 0
 
-    def first(self) -> bytes:
-        return self._held[0].line
-
-    def drop_first(self) -> None:
-        self._forget(self._held.popleft())
-
-    def drop_last(self) -> None:
-        self._forget(self._held.pop())
-
-    def _forget(self, held: _Held) -> None:
-        self.size -= len(held.line) + _OVERHEAD
-        if held.id is not None:
+    def take(self) -> bytes | None:
+        """The first line that is still wanted, if there is memory for it."""
+        while self._held and not self._load.must_wait(self._held[0].footprint):
+            held = self._held.popleft()
+            self.size -= len(held.line) + _OVERHEAD
             self._by_id.pop(held.id, None)
+            if held.line:
+                return held.line
+        return None

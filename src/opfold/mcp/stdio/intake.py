@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from time import sleep
 
+from opfold.mcp.load import NoRoom
 from opfold.mcp.stdio.framing import Framer
 
 TYPE_CHECKING = False
@@ -32,30 +33,28 @@ class Intake:
         self._max_calls = server.options.max_calls
         self._framer = Framer(server.options.max_bytes, self._refuse_long)
         self._backlog: Backlog | None = None  # set while requests are waiting for room
-        self._first_footprint: int | None = None  # that of the first of them
 
     def step(self) -> None:
         """Take in what has arrived, so that a cancellation is seen before the calls queued ahead of it start."""
-        lines = self._framer.lines
+        lines, calls = self._framer.lines, self._load.calls
         if self._backlog is not None:
             self._step_when_full(self._backlog)
             return
         if not lines:
             self._read(None)
-        elif len(self._load.calls) >= self._max_calls:
+        elif len(calls) >= self._max_calls:
             self._begin_backlog()  # only now, as a main thread that has run its queue meanwhile finds room again
-        while lines and len(self._load.calls) < self._max_calls:
-            line = lines[0]
-            if line is None:
+        while lines and len(calls) < self._max_calls:
+            if (line := lines.popleft()) is None:
                 self._end_input()
                 self.is_over = True
                 return
-            footprint = self._load.weigh(line)
-            if footprint and self._load.must_wait(footprint):
+            try:
+                self._server.receive(line, self._peer, True)
+            except NoRoom:
+                lines.appendleft(line)
                 self._begin_backlog()
                 return
-            lines.popleft()
-            self._server.receive(line, self._peer, footprint)
 
     def _read(self, timeout: float | None) -> None:
         if (chunk := self._source.read(timeout)) is not None:
@@ -71,10 +70,13 @@ class Intake:
     def _begin_backlog(self) -> None:
         from opfold.mcp.stdio.backlog import Backlog
 
-        self._backlog = Backlog()
+        self._backlog = Backlog(self._load)
 
     def _step_when_full(self, backlog: Backlog) -> None:
-        if self._admit_from(backlog):
+        size = backlog.size
+        while len(self._load.calls) < self._max_calls and (line := backlog.take()):
+            self._server.receive(line, self._peer)
+        if backlog.size != size:
             return
         lines = self._framer.lines
         if not backlog.size and (not lines or lines[0] is None) and len(self._load.calls) < self._max_calls:
@@ -95,27 +97,12 @@ class Intake:
         return bool(self._peer.session.questions or self._load.detached)
 
     def _sort(self, line: bytes, backlog: Backlog) -> None:
-        is_refused = backlog.is_full and self._awaits_client()
-        if not backlog.hold(line):
+        if (held := backlog.sort(line)) is None:
             self._server.receive(line, self._peer)
-        elif is_refused:  # the answer that a call is waiting for must get through
-            backlog.drop_last()
+        elif backlog.is_full and self._awaits_client():  # the answer that a call is waiting for must get through
             self._server.refuse_unread(line, line, "The server is busy: too many requests are waiting.", self._peer)
-
-    def _admit_from(self, backlog: Backlog) -> bool:
-        """Gives whether there was room for any."""
-        size = backlog.size
-        while backlog.size and len(self._load.calls) < self._max_calls:
-            line = backlog.first()
-            if self._first_footprint is None or not line:
-                self._first_footprint = self._load.weigh(line)
-            if self._load.must_wait(self._first_footprint):
-                break
-            footprint, self._first_footprint = self._first_footprint, None
-            backlog.drop_first()
-            if line:
-                self._server.receive(line, self._peer, footprint)
-        return backlog.size != size
+        else:
+            backlog.hold(held)
 
     def _refuse_long(self, head: bytes, tail: bytes) -> None:
         reason = f"The message is longer than {self._server.options.max_bytes} bytes (--max-bytes)."
