@@ -9,7 +9,7 @@ from web import until
 
 from opfold import App, Caller, DefinitionError, ProtocolError, UsageError
 from opfold.mcp.protocol import CAPABILITIES
-from opfold.mcp.store.kept import Kept
+from opfold.mcp.store.expiring import ExpiringCache
 from opfold.testing import Client
 
 SOURCE = (ROOT / "tests/long_app.py").read_text().partition("\nif __name__")[0]
@@ -167,6 +167,6 @@ def test_the_oldest_results_make_room(tool):
 
 def test_a_result_is_kept_for_its_time():
     for seconds, found in ((60, b"x"), (0, None)):
-        kept = Kept(seconds, 1)
+        kept = ExpiringCache(seconds, 1)
         kept.put("key", b"x")
         assert kept.get("key") == found

@@ -10,7 +10,7 @@ from opfold.calls.channel import LEVELS
 from opfold.convert.jsontext import TooDeep, loads
 from opfold.mcp.load import SMALL, Load, NoRoom
 from opfold.mcp.log import internal_failure, log_message, log_request
-from opfold.mcp.methods import MODERN_METHODS, HANDSHAKE_METHODS, unknown_method
+from opfold.mcp.methods import HANDSHAKE_METHODS, MODERN_METHODS, unknown_method
 from opfold.mcp.offer import Offer
 from opfold.mcp.protocol import (
     CAPABILITIES,
@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from opfold.mcp.calls import ToolCall
-    from opfold.mcp.detached.registry import Registry
+    from opfold.mcp.detached.registry import DetachedCalls
     from opfold.mcp.options import ServerOptions
     from opfold.mcp.peer import Peer, Session
     from opfold.mcp.roots import Roots
@@ -80,7 +80,7 @@ class Server:
         self._making = allocate_lock()  # several calls may be the first to need one of these
         self._seals: Seals | None = None
         self._store: Store | None = None
-        self._detached: Registry | None = None
+        self._detached: DetachedCalls | None = None
         self._credentials: tuple[object, dict[str, list[str]]] | None = None  # with the generation that had them
         program.app_state.threads().parallel.size = options.threads
 
@@ -116,12 +116,12 @@ class Server:
         self._store, self._seals = store, seals
 
     @property
-    def detached(self) -> Registry:
+    def detached(self) -> DetachedCalls:
         if self._detached is None:
-            from opfold.mcp.detached.registry import Registry
+            from opfold.mcp.detached.registry import DetachedCalls
 
             with self._making:
-                self._detached = self._detached or Registry(self)
+                self._detached = self._detached or DetachedCalls(self)
         return self._detached
 
     def receive(self, text: bytes, peer: Peer, may_wait: bool = False) -> bool:

@@ -15,7 +15,7 @@ from opfold.mcp.detached.records import Inquiry, Snapshot, Visitor, bare, may_se
 from opfold.mcp.detached.running import DetachedCall
 from opfold.mcp.detached.visits import FirstVisit, JobWait, Visit
 from opfold.mcp.store import NODE_LENGTH, RESULT_SECONDS, StoreDown
-from opfold.mcp.store.kept import Kept
+from opfold.mcp.store.expiring import ExpiringCache
 
 if TYPE_CHECKING:
     from opfold.calls.context import Caller
@@ -43,7 +43,7 @@ def from_record(record: bytes | None, inquiry: Inquiry) -> Snapshot:
     return snapshot if snapshot is not None and may_see(inquiry, snapshot.scopes, snapshot.round) else bare("unknown")
 
 
-class Registry:
+class DetachedCalls:
     elsewhere: Elsewhere | None = None
 
     def __init__(self, server: Server) -> None:
@@ -53,7 +53,7 @@ class Registry:
         self.longest_message = min(_LONGEST_MESSAGE, server.options.max_result // 32)  # a job's object holds it twice
         self.threads = server.program.app_state.threads()
         self._running = server.load.detached
-        self._kept = Kept(RESULT_SECONDS, server.options.max_kept)
+        self._kept = ExpiringCache(RESULT_SECONDS, server.options.max_kept)
 
     # Handles
 

@@ -17,11 +17,11 @@ from msgspec import Struct, json, structs
 from opfold.mcp.detached.records import Inquiry, Snapshot, Visitor, bare
 from opfold.mcp.detached.registry import from_record
 from opfold.mcp.store import NODE_LENGTH, Store
-from opfold.mcp.store.kept import Kept
+from opfold.mcp.store.expiring import ExpiringCache
 from opfold.text import encodable
 
 if TYPE_CHECKING:
-    from opfold.mcp.detached.registry import Registry
+    from opfold.mcp.detached.registry import DetachedCalls
 
 _AGAIN = 1.0  # seconds between attempts
 _OUTAGE = 10.0  # seconds that a visit which has been sent waits for the store to come back
@@ -163,12 +163,12 @@ def _tell(store: Store, node: str, message: _Message) -> None:
 
 
 class Relay:
-    def __init__(self, registry: Registry, store: Store) -> None:
+    def __init__(self, registry: DetachedCalls, store: Store) -> None:
         self.store = store
         self.timers = registry.threads.timers
         self.outgoing: dict[str, _Outgoing] = {}
         self.incoming: dict[str, _Incoming] = {}
-        self.replies = Kept(_REPLY_SECONDS, _REPLY_BYTES)
+        self.replies = ExpiringCache(_REPLY_SECONDS, _REPLY_BYTES)
         self.registry = registry
 
     def visit(self, inquiry: Inquiry, visitor: Visitor) -> None:

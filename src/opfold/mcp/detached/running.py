@@ -21,7 +21,7 @@ from opfold.text import encodable
 
 if TYPE_CHECKING:
     from opfold.mcp.calls import ToolCall
-    from opfold.mcp.detached.registry import Registry
+    from opfold.mcp.detached.registry import DetachedCalls
 
 _STOPPING = "The server is stopping, so no answer can reach it."
 _MOST_WAITING = 16  # requests for one call; past this, the one that has waited longest is answered
@@ -45,7 +45,7 @@ class DetachedCall:
     _expiry: str | None = None  # why it was stopped while it was parked
     _last: Snapshot | None = None  # set once it has ended
 
-    def __init__(self, registry: Registry, key: str, call: ToolCall) -> None:
+    def __init__(self, registry: DetachedCalls, key: str, call: ToolCall) -> None:
         self.key = key
         self.call = call
         self._registry = registry

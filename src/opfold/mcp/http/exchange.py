@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Mapping
 from time import time
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from opfold.calls.context import Caller
 from opfold.calls.lanes import PATIENCE
@@ -19,7 +19,9 @@ from opfold.mcp.peer import Session
 from opfold.mcp.protocol import RpcError
 
 if TYPE_CHECKING:
-    from opfold.mcp.http.endpoint import Endpoint
+    from opfold.mcp.http.auth import Authority
+    from opfold.mcp.http.sharing import Sharing
+    from opfold.mcp.options import ServerOptions
 
 RECHECK = 60.0  # seconds between checks of an open stream's token
 
@@ -30,11 +32,30 @@ def _until_next_check(caller: Caller) -> float:
     return min(RECHECK, left + 0.05) if left > 0 else RECHECK  # a timer may fire a little early
 
 
+class Limits(Protocol):
+    """Each method raises HttpError if there is no room."""
+
+    def admit(self, starts_work: bool) -> None: ...
+
+    def open_stream(self, exchange: Exchange) -> None: ...
+
+
+class Site(Protocol):
+    """What an exchange needs of its endpoint."""
+
+    options: ServerOptions
+    authority: Authority | None
+    sharing: Sharing | None
+
+    @property
+    def traffic(self) -> Limits: ...
+
+
 class Exchange(Channel):
     greeted: Session | None = None  # the session that this request began
 
     def __init__(
-        self, endpoint: Endpoint, headers: Headers, extra: tuple[Header, ...], caller: Caller | None, is_modern: bool
+        self, endpoint: Site, headers: Headers, extra: tuple[Header, ...], caller: Caller | None, is_modern: bool
     ) -> None:
         super().__init__(endpoint.options, headers, extra)
         self._endpoint = endpoint

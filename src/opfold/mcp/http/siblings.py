@@ -13,7 +13,7 @@ from typing import Any
 from msgspec import msgpack
 
 from opfold.mcp.store import RESULT_SECONDS, Store, StoreDown, Topic, pending
-from opfold.mcp.store.kept import Kept
+from opfold.mcp.store.expiring import ExpiringCache
 
 _BACKLOG = 1 << 24  # bytes that may wait for a process that has stopped reading, before news for it is dropped
 
@@ -50,7 +50,7 @@ class Hub:
 
     def __init__(self, budget: int) -> None:
         self._store = Store()
-        self._kept = Kept(RESULT_SECONDS, budget)
+        self._kept = ExpiringCache(RESULT_SECONDS, budget)
         self._lines: dict[str, WorkerLine] = {}  # by node
 
     async def serve(self, line: WorkerLine, on_start: Callable[[], None]) -> bool:

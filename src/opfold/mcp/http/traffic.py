@@ -4,15 +4,12 @@ from __future__ import annotations
 
 import asyncio
 from time import monotonic
-from typing import TYPE_CHECKING
 
+from opfold.mcp.http.exchange import Exchange
 from opfold.mcp.http.wire import HttpError, busy
 from opfold.mcp.log import log
 from opfold.mcp.server import Server
 from opfold.process import signals
-
-if TYPE_CHECKING:
-    from opfold.mcp.http.exchange import Exchange
 
 _TO_NOTICE = 2.0  # seconds for cancelled calls to end
 

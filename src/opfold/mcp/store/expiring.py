@@ -9,7 +9,7 @@ from time import monotonic
 _LEAST = 4096  # bytes that a value counts for, which bounds the number of small ones too
 
 
-class Kept:
+class ExpiringCache:
     """The oldest values make room for a new one."""
 
     def __init__(self, seconds: float, budget: int) -> None:
