@@ -68,7 +68,7 @@ class Lane:
             self.lender()
 
     def run_for(self, seconds: float) -> bool:
-        """Run what is queued on this thread: one call, and more until the time is up. Gives whether more are waiting."""
+        """Run a queued call on this thread, and more until the time is up. Gives whether some are still waiting."""
         thread, until = get_ident(), monotonic() + seconds
         try:
             while True:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import sys
-from time import gmtime, strftime, time
+from functools import cache, lru_cache
+from time import gmtime, strftime, time_ns
 
 from opfold.errors import DefinitionError
 from opfold.text import escape_controls, one_line
@@ -19,18 +20,18 @@ if TYPE_CHECKING:
 INFO, WARNING, ERROR = 20, 30, 40  # as in `logging`, which a server that has nothing to say never imports
 
 
+@cache
 def _logger() -> Logger:
     import logging
 
-    logger = logging.getLogger("opfold")
-    if not logger.level:  # or the root's default level would drop the lines that an option asked for
-        logger.setLevel(INFO)
-    return logger
+    return logging.getLogger("opfold")
 
 
 def log(text: str, level: int = WARNING, facts: Mapping[str, object] | None = None) -> None:
     """`facts` become attributes of the record. On standard error, a line that has them starts with the time."""
     logger = _logger()
+    if not logger.level:  # or the root's default level would drop the lines that an option asked for
+        logger.setLevel(INFO)
     if logger.hasHandlers():
         logger.log(level, "%s", escape_controls(text), extra=facts)
     elif logger.isEnabledFor(level):
@@ -42,8 +43,13 @@ def log(text: str, level: int = WARNING, facts: Mapping[str, object] | None = No
 
 
 def _now() -> str:
-    now = time()
-    return f"{strftime('%Y-%m-%dT%H:%M:%S', gmtime(now))}.{int(now % 1 * 1000):03}Z "
+    seconds, milliseconds = divmod(time_ns() // 1_000_000, 1000)
+    return f"{_spelled(seconds)}.{str(milliseconds).zfill(3)}Z "
+
+
+@lru_cache(maxsize=1)
+def _spelled(seconds: int) -> str:
+    return strftime("%Y-%m-%dT%H:%M:%S", gmtime(seconds))
 
 
 def _word(text: str | None) -> str:
@@ -53,6 +59,11 @@ def _word(text: str | None) -> str:
     if text not in ("", "-") and text.isprintable() and not (" " in text or '"' in text or "=" in text):
         return text
     return '"' + one_line(text.replace("\\", "\\\\").replace('"', '\\"')) + '"'
+
+
+@lru_cache(maxsize=256)
+def _fields(method: str | None, operation: str | None, caller: str | None, outcome: str) -> str:
+    return f"method={_word(method)} operation={_word(operation)} caller={_word(caller)} outcome={_word(outcome)}"
 
 
 def log_request(
@@ -66,10 +77,7 @@ def log_request(
 ) -> None:
     """One line for one request. `reason` is for our own refusals only: an operation's message may quote arguments."""
     subject = None if caller is None else str(caller.subject)
-    line = (
-        f"method={_word(method)} operation={_word(operation)} caller={_word(subject)} "
-        f"outcome={_word(outcome)} duration={seconds * 1000:.1f}ms"
-    )
+    line = f"{_fields(method, operation, subject, outcome)} duration={seconds * 1000:.1f}ms"
     facts = {"method": method, "operation": operation, "caller": subject, "outcome": outcome, "duration": seconds}
     log(f"{line} reason={_word(reason)}" if reason else line, WARNING if has_failed else INFO, facts)
 

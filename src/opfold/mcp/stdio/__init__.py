@@ -10,7 +10,7 @@ import os
 import sys
 from _contextvars import copy_context
 from _thread import allocate_lock, get_ident, start_new_thread
-from time import monotonic, sleep
+from time import sleep
 
 from opfold.mcp.log import INFO, log, log_message
 from opfold.mcp.peer import Peer, Session
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from opfold.program import Program
 
 _TICK = 0.02
+_LONG = 1 << 20  # bytes of a reply that costs more to copy than its newline does to write apart
 
 
 class Stdio(Peer):
@@ -129,15 +130,22 @@ class Stdio(Peer):
             return
         if self._verbose:
             log_message("sent", response)
-        data: bytes | memoryview = response + b"\n"
         self._writing.acquire()
         try:
-            while (written := os.write(self._sink, data)) < len(data):
-                data = memoryview(data)[written:]
+            if len(response) > _LONG:
+                self._write_whole(response)
+                response = b""
+            if (written := os.write(self._sink, response + b"\n")) <= len(response):
+                self._write_whole(response[written:] + b"\n")
         except OSError:
             self.ending.stop(0)
         finally:
             self._writing.release()
+
+    def _write_whole(self, data: bytes) -> None:
+        left = memoryview(data)
+        while left:
+            left = left[os.write(self._sink, left) :]
 
     def send(self, message: bytes) -> None:
         self.reply(message)

@@ -26,13 +26,17 @@ class Framer:
 
     def feed(self, chunk: bytes) -> None:
         """An empty chunk is the end of input."""
-        if self._size and chunk and 10 not in chunk:  # far quicker than `split` on the middle of a long line
-            self._hold(chunk)
-            return
-        whole = chunk.split(b"\n") if chunk else [b"", b""]
+        whole, rest = [], chunk or b"\n"
+        if self._size:
+            last, newline, rest = rest.partition(b"\n")  # far quicker than `split` on a long line
+            if not newline:
+                self._hold(last)
+                return
+            whole.append(self._completed(last))
+        whole += rest.split(b"\n")
         rest = whole.pop()
         for line in whole:
-            if self._size or len(line) > self._limit:
+            if len(line) > self._limit:
                 line = self._completed(line)
             if line and (line[0] == 0x7B or (line := line.removeprefix(_BOM).strip(b" \t\r"))):
                 self.lines.append(line)
