@@ -65,11 +65,9 @@ ALWAYS = (
 APP = modules("", "app definition calls.dispatch calls.job")
 TABLES = modules("written", "program") | modules("program", "freshness")
 GUARDED = APP | modules("written", "program") | modules("definition", "facts guard locating")
-NAMES = APP | modules("compiler", "memory model analysis analysis.registry")
-SUMMARIES = NAMES | modules("compiler", "analysis.documentation model.types")
-ANALYSIS = (
-    NAMES | modules("compiler.analysis", "fields operation rules signature types") | {"opfold.compiler.model.types"}
-)
+NAMES = APP | modules("compiler", "analysis analysis.registry")
+SUMMARIES = NAMES | modules("compiler", "analysis.documentation model")
+ANALYSIS = NAMES | modules("compiler.analysis", "fields operation rules signature types") | {"opfold.compiler.model"}
 GRAMMAR = modules("compiler.codegen", "command fields imports")
 GENERATOR = ANALYSIS | modules("compiler.codegen", "call converters fields imports")
 RECORDS = modules("compiler.analysis", "composites members records") | modules("compiler.codegen", "phrases")

@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     from opfold.calls.invoking import InvokeOptions
     from opfold.calls.job import Job
     from opfold.cli import CommandLine
+    from opfold.compiler import InMemory
     from opfold.compiler.descriptors import Operations
-    from opfold.compiler.memory import InMemory
     from opfold.program import Program
 
     T = TypeVar("T")
@@ -56,7 +56,7 @@ class App(Definitions):
     def _load(self) -> "InMemory":
         if self._loaded is None:
             with GcPaused():
-                from opfold.compiler.memory import InMemory
+                from opfold.compiler import InMemory
 
             self._loaded = self._loaded or InMemory(self, self._state)
         return self._loaded

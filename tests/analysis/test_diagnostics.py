@@ -7,7 +7,7 @@ import pytest
 from support import ROOT, opfold
 
 from opfold import DefinitionError
-from opfold.compiler.analysis.registry import Registry
+from opfold.compiler.analysis.registry import OperationRegistry
 from opfold.compiler.check import check
 from opfold.compiler.model.diagnostics import CODES
 
@@ -257,7 +257,7 @@ CASES = [
 
 
 def found_in(made):
-    return check(Registry(made.app))
+    return check(OperationRegistry(made.app))
 
 
 @pytest.mark.parametrize(("code", "words", "source"), CASES, ids=[f"{code} {words}" for code, words, _ in CASES])

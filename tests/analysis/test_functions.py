@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from opfold.compiler.analysis.registry import Registry
+from opfold.compiler.analysis.registry import OperationRegistry
 from opfold.compiler.check import check
 
 SOURCE = '''
@@ -108,7 +108,7 @@ def wrapper(parameters):
 )
 def test_signatures(in_memory, source, words):
     start = "from functools import partial\nfrom typing import *\nfrom opfold import App\napp = App('app')\n"
-    causes = [each.cause for each in check(Registry(in_memory(start + source).app))]
+    causes = [each.cause for each in check(OperationRegistry(in_memory(start + source).app))]
     assert [words in cause for cause in causes] == [True] if words else causes == []
 
 

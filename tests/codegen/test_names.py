@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from opfold.compiler.codegen import KEYWORDS, RESERVED, Names, Unit, is_plain_name, literal, spread
+from opfold.compiler.codegen import KEYWORDS, RESERVED, Identifiers, Unit, is_plain_name, literal, spread
 from opfold.compiler.codegen.call import operation_unit
 
 TEXTS = ["it's", '"""', "a\nb", "a\rb", "\\", "{x}", "\0", "\u2028", "'); raise SystemExit #", "ﬁle", "file", "class"]
@@ -42,7 +42,7 @@ def test_a_literal_is_never_the_authors_own_repr():
 
 @given(st.lists(text, max_size=30))
 def test_names_are_distinct_identifiers(stems):
-    names = Names(RESERVED)
+    names = Identifiers(RESERVED)
     taken = [*RESERVED, *map(names.take, stems * 2)]
     assert all(map(is_plain_name, taken))
     assert len({unicodedata.normalize("NFKC", name) for name in taken}) == len(taken)

@@ -5,7 +5,7 @@ import json
 import jsonschema
 import pytest
 
-from opfold.compiler.analysis.registry import Registry
+from opfold.compiler.analysis.registry import OperationRegistry
 from opfold.compiler.check import check
 
 PRELUDE = """
@@ -117,7 +117,9 @@ def test_a_reused_record_is_written_once_in_a_large_schema(in_memory, shape):
     ],
 )
 def test_check_warns_past_a_clients_limit(in_memory, source, most, cause):
-    within, (past,) = (check(Registry(in_memory(PRELUDE + source.format(size)).app)) for size in (most, most + 1))
+    within, (past,) = (
+        check(OperationRegistry(in_memory(PRELUDE + source.format(size)).app)) for size in (most, most + 1)
+    )
     assert (within, past.code, past.is_warning) == ([], "OP102", True)
     assert cause in past.cause
 

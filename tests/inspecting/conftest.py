@@ -1,6 +1,6 @@
 import pytest
 
-from opfold.compiler.memory import InMemory
+from opfold.compiler import InMemory
 from opfold.tool.manifest.describing import describe
 
 PRELUDE = """

@@ -2,7 +2,7 @@
 
 import pytest
 
-from opfold.compiler.analysis.registry import Registry
+from opfold.compiler.analysis.registry import OperationRegistry
 from opfold.compiler.check import check
 
 PRELUDE = """
@@ -54,7 +54,7 @@ class Held:
 )
 def test_a_marker_is_a_diagnostic(in_memory, parameter, spelling):
     made = in_memory(f"{PRELUDE}@app.operation\ndef run({parameter}): print('ran')")
-    [found] = check(Registry(made.app))
+    [found] = check(OperationRegistry(made.app))
     assert found.code == "OP022"
     assert spelling in found.fix
     ran = made.run("run")
@@ -63,4 +63,4 @@ def test_a_marker_is_a_diagnostic(in_memory, parameter, spelling):
 
 def test_clicks_decorators_are_a_diagnostic(in_memory):
     made = in_memory(f"{PRELUDE}@app.operation\n@click.option('--size', default=3)\ndef run(size): ...")
-    assert [each.code for each in check(Registry(made.app))] == ["OP022"]
+    assert [each.code for each in check(OperationRegistry(made.app))] == ["OP022"]

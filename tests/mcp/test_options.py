@@ -7,7 +7,7 @@ import pytest
 from support import ROOT, run
 
 from opfold import App, UsageError, testing
-from opfold.compiler.analysis.registry import Registry
+from opfold.compiler.analysis.registry import OperationRegistry
 from opfold.compiler.check import check
 from opfold.mcp.options import OPTIONS, ServerOptions, flag
 
@@ -47,7 +47,7 @@ def test_a_bad_value_is_refused_wherever_it_is_given(name, value, complaint):
             start()
     done = testing.run_command(app, "mcp", "serve")
     assert (done.code, complaint in done.stderr) == (2, True)
-    assert [complaint in each.cause for each in check(Registry(app))] == [True]
+    assert [complaint in each.cause for each in check(OperationRegistry(app))] == [True]
 
 
 def test_one_new_line_makes_an_option(tmp_path):

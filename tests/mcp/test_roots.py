@@ -10,7 +10,7 @@ from support import modern, run, tool_call
 from web import serving
 
 from opfold import UsageError
-from opfold.compiler.memory import InMemory
+from opfold.compiler import InMemory
 from opfold.testing import ProtocolError
 from opfold.testing.command import program_of
 

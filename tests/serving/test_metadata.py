@@ -4,7 +4,7 @@ import pytest
 from support import initialize, opfold
 
 from opfold import App
-from opfold.compiler.memory import InMemory
+from opfold.compiler import InMemory
 from opfold.mcp.protocol import SERVER_INFO
 from opfold.testing import Client
 from opfold.tool.manifest.changes import changes

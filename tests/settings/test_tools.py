@@ -5,8 +5,8 @@ import textwrap
 import msgspec
 import pytest
 
+from opfold.compiler import InMemory
 from opfold.compiler.check import check
-from opfold.compiler.memory import InMemory
 from opfold.compiler.writing import render
 from opfold.tool.manifest import Manifest, as_data
 from opfold.tool.manifest.changes import changes

@@ -62,7 +62,7 @@ app.include("shop.reports:app", prefix="report")
 """,
     "start.py": """
 import atexit, sys
-WATCHED = ("shop.", "opfold.compiler.memory")
+WATCHED = ("shop.", "opfold.compiler.analysis.registry")
 @atexit.register
 def report():
     print("loaded:", *sorted(name for name in sys.modules if name.startswith(WATCHED)), file=sys.stderr)

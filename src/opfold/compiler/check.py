@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from opfold.compiler.analysis import Mistake
 from opfold.compiler.analysis.click_apps import click_mistakes
 from opfold.compiler.analysis.operation import analyse, types_for
-from opfold.compiler.analysis.registry import Registry
+from opfold.compiler.analysis.registry import OperationRegistry
 from opfold.compiler.analysis.rules import context_warnings, name_warnings
 from opfold.compiler.analysis.services import Wiring, subject
 from opfold.compiler.analysis.serving import view_warnings
@@ -26,7 +26,7 @@ def _server_mistakes(options: Mapping[str, object]) -> Iterator[Mistake]:
             yield Mistake("bad-option", f"serve=: {error.message.rstrip('.')}", error.hint or "See mcp serve --help.")
 
 
-def _idle_hooks(registry: Registry) -> Iterator[Diagnostic]:
+def _idle_hooks(registry: OperationRegistry) -> Iterator[Diagnostic]:
     has_authenticator = "authenticator" in registry.introduction.get("hooks", {})
     for definition in registry.idle_hooks:
         if definition.kind != "authenticator":
@@ -39,7 +39,7 @@ def _idle_hooks(registry: Registry) -> Iterator[Diagnostic]:
         yield Mistake("idle-hook", cause, fix).at(definition, subject(definition))
 
 
-def check(registry: Registry) -> list[Diagnostic]:
+def check(registry: OperationRegistry) -> list[Diagnostic]:
     found: list[Diagnostic] = []
     while registry.pending:
         try:
@@ -53,21 +53,21 @@ def check(registry: Registry) -> list[Diagnostic]:
     found += [each.at(registry.app._origin, registry.app.name) for each in app_warnings(registry)]
     found += _idle_hooks(registry)
     for entry in registry.entries.values():
-        is_tool = entry.names.kind == "tool" and entry.names.mcp is not None
+        is_tool = entry.kind == "tool" and entry.mcp is not None
         try:
             operation = analyse(registry, entry, "show")
         except DefinitionError as error:
             found += error.diagnostics
         else:
-            found += [each.at(entry.definition, entry.names.id) for each in context_warnings(operation)]
+            found += [each.at(entry.definition, entry.id) for each in context_warnings(operation)]
             if is_tool:
-                found += [each.at(entry.definition, entry.names.id) for each in tool_warnings(operation)]
-                found += [each.at(entry.definition, entry.names.id) for each in name_warnings(operation)]
-                found += [each.at(entry.definition, entry.names.id) for each in view_warnings(registry, operation)]
-        full_name = f"mcp__{registry.app.name}__{entry.names.mcp}"
+                found += [each.at(entry.definition, entry.id) for each in tool_warnings(operation)]
+                found += [each.at(entry.definition, entry.id) for each in name_warnings(operation)]
+                found += [each.at(entry.definition, entry.id) for each in view_warnings(registry, operation)]
+        full_name = f"mcp__{registry.app.name}__{entry.mcp}"
         if is_tool and len(full_name) > 64:
             cause = f"clients that call it {full_name} allow 64 characters, and that has {len(full_name)}"
-            found.append(Mistake("long-name", cause, "Shorten it with mcp=.").at(entry.definition, entry.names.id))
+            found.append(Mistake("long-name", cause, "Shorten it with mcp=.").at(entry.definition, entry.id))
     for apps in registry.contexts:
         wiring = Wiring(apps, types_for(apps))
         for definition in wiring.own_definitions():
@@ -86,7 +86,7 @@ def check(registry: Registry) -> list[Diagnostic]:
     return sorted(unique.values(), key=lambda each: (each.file, each.line, each.code))
 
 
-def require_sound(registry: Registry) -> None:
+def require_sound(registry: OperationRegistry) -> None:
     """Raises DefinitionError with all but the warnings."""
     if errors := [each for each in check(registry) if not each.is_warning]:
         raise DefinitionError(errors)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from opfold.compiler.analysis import Mistake
-from opfold.compiler.analysis.registry import Registry
+from opfold.compiler.analysis.registry import OperationRegistry
 from opfold.compiler.codegen.catalog import input_schema
 from opfold.compiler.model import Operation
 from opfold.convert.jsontext import dumps
@@ -20,7 +20,7 @@ def tool_warnings(tool: Operation) -> Iterator[Mistake]:
         yield Mistake("client-limit", cause, "Shorten the parameters' help, or split the operation.")
 
 
-def app_warnings(registry: Registry) -> Iterator[Mistake]:
+def app_warnings(registry: OperationRegistry) -> Iterator[Mistake]:
     instructions = registry.introduction.get("instructions", registry.app.description)
     yield from _long_text("the text of its instructions", instructions, "Shorten it.")
     if (count := len(registry.mcp["tool"])) > MAX_TOOLS:

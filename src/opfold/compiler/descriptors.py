@@ -11,13 +11,12 @@ from typing import TYPE_CHECKING, Any, Literal
 from opfold.compiler.codegen.catalog import entry, input_schema, output_schema
 from opfold.compiler.codegen.manual import variables
 from opfold.compiler.codegen.schema import Schemas
-from opfold.compiler.model import Operation, value_of
-from opfold.compiler.model.types import Field
+from opfold.compiler.model import Field, Operation, value_of
 from opfold.mcp.offer import published
 from opfold.mcp.results import tool_result
 
 if TYPE_CHECKING:
-    from opfold.compiler.memory import InMemory
+    from opfold.compiler import InMemory
 
 
 @dataclass(frozen=True)

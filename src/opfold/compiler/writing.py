@@ -6,14 +6,14 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from opfold.compiler import InMemory
 from opfold.compiler.bindings import Bindings, Unreachable
 from opfold.compiler.check import require_sound
-from opfold.compiler.codegen import Names, literal
+from opfold.compiler.codegen import Identifiers, literal
 from opfold.compiler.codegen import package as modules
 from opfold.compiler.codegen.call import operation_unit
 from opfold.compiler.codegen.settings import readers_unit
 from opfold.compiler.inputs import Reads
-from opfold.compiler.memory import InMemory
 from opfold.compiler.noting import Unwritable, note
 from opfold.compiler.package import Package
 from opfold.compiler.sources import from_source, sources
@@ -27,12 +27,12 @@ from opfold.program import FORMAT
 from opfold.text import first_few
 
 if TYPE_CHECKING:
-    from opfold.compiler.analysis.registry import Entry, Registry
+    from opfold.compiler.analysis.registry import Entry, OperationRegistry
     from opfold.compiler.model import Detail
     from opfold.definition.guard import Path as Place
 
 
-def verify(target: str, folder: Path) -> "Registry":
+def verify(target: str, folder: Path) -> "OperationRegistry":
     """Import all of the app. Refuse one that has a mistake, or that a package in `folder` would hold or hide."""
     registry = InMemory(locate(target)).registry
     require_sound(registry)
@@ -45,7 +45,7 @@ def verify(target: str, folder: Path) -> "Registry":
     return registry
 
 
-def _defining_modules(target: str, registry: "Registry") -> list[str]:
+def _defining_modules(target: str, registry: "OperationRegistry") -> list[str]:
     definitions = [each for apps in registry.contexts for each in (apps[-1]._origin, *apps[-1]._definitions())]
     return [target.partition(":")[0], *(each.module for each in definitions)]
 
@@ -104,11 +104,11 @@ class _Reading:
             return None
 
     def of(self, entry: "Entry") -> "tuple[Place, Facts | None]":
-        return ((), Facts(self.own)) if entry.names.kind == "builtin" else self.facts[entry.definition, entry.apps]
+        return ((), Facts(self.own)) if entry.kind == "builtin" else self.facts[entry.definition, entry.apps]
 
 
 class _Writer:
-    def __init__(self, target: str, folder: Path, reading: _Reading, registry: "Registry") -> None:
+    def __init__(self, target: str, folder: Path, reading: _Reading, registry: "OperationRegistry") -> None:
         self._target = target
         self._folder = folder
         self._reading = reading
@@ -150,7 +150,7 @@ class _Writer:
 
     def _package(self, program: InMemory) -> tuple[Package, dict[str, Any]]:
         """All but the index, and most of the tables for that."""
-        package, names = Package(self._folder), Names()
+        package, names = Package(self._folder), Identifiers()
         program.commands()  # which registers the lazy includes
         registry = program.registry
         files, listed, in_memory = {}, [], []
@@ -158,10 +158,10 @@ class _Writer:
             files[id] = names.take(f"op_{id.lower()}")
             place, facts = self._reading.of(entry)
             expected = {"path": place, "digest": facts and facts.digest()}
-            if entry.names.mcp is not None:
+            if entry.mcp is not None:
                 listed.append(expected)
             tables: dict[str, object] = {"GUARD": expected}
-            if entry.names.commands:
+            if entry.commands:
                 tables |= {"COMMAND": program.command(id), "MANUAL": program.manual(id)}
             source = facts and self._with_code(program, id, facts, tables)
             package.files[f"{files[id]}.py"] = source or modules.table_module(id, tables)

@@ -18,17 +18,17 @@ def check(app: Annotated[str | None, Argument()] = None) -> str:
     Args:
         app: The app, as module:attribute or a file. Default: the one in pyproject.toml.
     """
-    from opfold.compiler.analysis.registry import Registry
+    from opfold.compiler.analysis.registry import OperationRegistry
     from opfold.compiler.check import check
 
     app = app or configured("app", "APP")
-    registry = Registry(load(app))
+    registry = OperationRegistry(load(app))
     found = check(registry)
     for diagnostic in found:
         print(escape_controls(str(diagnostic)), file=sys.stderr)
     if errors := sum(not each.is_warning for each in found):
         raise OperationError(f"{app} has {counted(errors, 'error')}.")
-    count = sum(entry.names.kind == "tool" for entry in registry.entries.values())
+    count = sum(entry.kind == "tool" for entry in registry.entries.values())
     return f"{counted(count, 'operation')}, no errors."
 
 

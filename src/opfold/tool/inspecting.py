@@ -10,7 +10,7 @@ from opfold.tool.targets import load
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from opfold.compiler.memory import InMemory
+    from opfold.compiler import InMemory
 
 app = App("opfold")
 
@@ -18,8 +18,8 @@ app = App("opfold")
 def _program(target: str) -> InMemory:
     from contextlib import redirect_stdout
 
+    from opfold.compiler import InMemory
     from opfold.compiler.check import require_sound
-    from opfold.compiler.memory import InMemory
 
     with redirect_stdout(sys.stderr):  # what an import prints is no part of the output
         program = InMemory(load(target), detail="write")

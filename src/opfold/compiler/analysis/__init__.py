@@ -2,7 +2,6 @@
 
 import sys
 
-from opfold.compiler.model import Ref
 from opfold.convert import ABSENT
 
 TYPE_CHECKING = False
@@ -87,11 +86,6 @@ def loaded(module: str, name: str) -> "Any":
 def unsupported(annotation: object, why: str = "is not a supported type") -> Mistake:
     fix = "Use a supported type, register one with app.converter(...), or write Inject[...] if it is a service."
     return Mistake("unsupported-type", f"{name_of(annotation)} {why}", fix)
-
-
-def reference(thing: "Any", fallback: str = "function") -> Ref:
-    name = getattr(thing, "__name__", fallback)
-    return Ref(thing, name if isinstance(name, str) and name.isidentifier() else fallback)
 
 
 def conflict(cause: str, fix: str) -> Mistake:

@@ -4,7 +4,7 @@ from opfold.calls.context import Context
 from opfold.compiler.analysis import Mistake
 from opfold.compiler.analysis.records import kind_of, record
 from opfold.compiler.analysis.signature import peel, read_method
-from opfold.compiler.model.types import Record
+from opfold.compiler.model import Record
 from opfold.convert import ABSENT
 
 TYPE_CHECKING = False

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from opfold.compiler.analysis import Mistake, did_you_mean
-from opfold.compiler.analysis.registry import Registry
+from opfold.compiler.analysis.registry import OperationRegistry
 from opfold.compiler.model.diagnostics import Diagnostic
 from opfold.definition import Definition
 from opfold.program import BUILTIN
 from opfold.program.includes import command_name
 
 
-def click_mistakes(registry: Registry) -> Iterator[Diagnostic]:
+def click_mistakes(registry: OperationRegistry) -> Iterator[Diagnostic]:
     owners: dict[str, Definition] = {}
     for definition, app in registry.click_apps:
         try:

@@ -2,10 +2,9 @@
 
 import sys
 
-from opfold.compiler.analysis import Mistake, is_json_scalar, loaded, name_of, reference, refuse_foreign, unsupported
+from opfold.compiler.analysis import Mistake, is_json_scalar, loaded, name_of, refuse_foreign, unsupported
 from opfold.compiler.analysis.signature import alias_value, special_form
-from opfold.compiler.model import Ref
-from opfold.compiler.model.types import (
+from opfold.compiler.model import (
     ANY,
     BINARY_INPUT,
     BOOL,
@@ -21,20 +20,22 @@ from opfold.compiler.model.types import (
     Mapping,
     Record,
     RecursiveRef,
+    Ref,
     Scalar,
     Tuple,
     Type,
     Union,
     json_classes,
+    reference,
 )
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, Literal
 
-    from opfold.compiler.analysis.signature import Scope
+    from opfold.compiler.analysis.signature import AnnotationScope
     from opfold.compiler.analysis.types import TypeReader
-    from opfold.compiler.model.types import Container
+    from opfold.compiler.model import Container
     from opfold.definition import Definition
 
 CONTENT = Scalar("content")
@@ -51,7 +52,7 @@ _CONTAINERS: "dict[str, Container | Literal['dict']]" = {
 }
 
 
-def composite(types: "TypeReader", annotation: "Any", scope: "Scope") -> Type:
+def composite(types: "TypeReader", annotation: "Any", scope: "AnnotationScope") -> Type:
     origin: Any = getattr(annotation, "__origin__", annotation) if not isinstance(annotation, type) else annotation
     arguments = getattr(annotation, "__args__", None) if origin is not annotation else None
     if special_form(annotation) == "Literal":
@@ -100,7 +101,7 @@ def _input(types: "TypeReader", annotation: "Any", name: str, arguments: "Any") 
     return TEXT_INPUT if name == "TextIO" or arguments == (str,) else BINARY_INPUT
 
 
-def _type_arguments(types: "TypeReader", annotations: "Any", scope: "Scope") -> list[Type]:
+def _type_arguments(types: "TypeReader", annotations: "Any", scope: "AnnotationScope") -> list[Type]:
     """Equal arguments are one object, by which `N[list[int]]` is recognised when it comes up again inside itself."""
     known = types.arguments
 
@@ -181,7 +182,7 @@ def _literal(annotation: "Any") -> Type:
     return choice if len(members) == len(annotation.__args__) else Union((choice, NONE))
 
 
-def _container(types: "TypeReader", annotation: "Any", cls: type, arguments: "Any", scope: "Scope") -> Type:
+def _container(types: "TypeReader", annotation: "Any", cls: type, arguments: "Any", scope: "AnnotationScope") -> Type:
     container = _CONTAINERS[cls.__name__]
     if any(getattr(each, "__unpacked__", False) is True for each in arguments or ()):
         raise unsupported(annotation, "unpacks another tuple")
@@ -213,7 +214,7 @@ def _can_be_hashed(node: Type) -> bool:
     return not isinstance(node, Mapping)
 
 
-def converted(types: "TypeReader", definition: "Definition", scope: "Scope") -> Type:
+def converted(types: "TypeReader", definition: "Definition", scope: "AnnotationScope") -> Type:
     """A class that the author registered with `app.converter`."""
     role = "dump" if types.is_result else "parse"
     if not callable(definition.options[role]):

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from opfold.compiler.analysis import Mistake, conflict, is_marker, loaded, name_of, refuse_foreign, restriction
-from opfold.compiler.model import Ref
-from opfold.compiler.model.types import (
+from opfold.compiler.model import (
     ANY,
     NONE,
     STR,
@@ -12,6 +11,7 @@ from opfold.compiler.model.types import (
     Items,
     Limited,
     Mapping,
+    Ref,
     Tuple,
     Type,
     Union,

@@ -1,7 +1,7 @@
 """What only people and models read: docstrings, and defaults as they are shown."""
 
 from opfold.compiler.analysis import loaded
-from opfold.compiler.model.types import ANY, Choice, Custom, Record, core, walk
+from opfold.compiler.model import ANY, Choice, Custom, Record, core, walk
 from opfold.convert import ABSENT
 
 TYPE_CHECKING = False
@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from opfold.compiler.analysis.types import TypeReader
-    from opfold.compiler.model.types import Field
+    from opfold.compiler.model import Field
 
 _SECTIONS = ("Args", "Arguments", "Parameters", "Params", "Attributes", "Returns", "Raises", "Yields")
 _UNWRAPPED = ("\b", r"\b")

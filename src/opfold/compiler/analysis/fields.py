@@ -2,13 +2,13 @@
 
 from opfold.compiler.analysis import Mistake, conflict, is_marker, loaded, refuse_foreign, restriction
 from opfold.compiler.analysis.signature import peel, special_form, unset_value
-from opfold.compiler.model import Ref
-from opfold.compiler.model.types import (
+from opfold.compiler.model import (
     ANY,
     Choice,
     Custom,
     Field,
     Items,
+    Ref,
     Scalar,
     alternatives,
     walk,
@@ -21,10 +21,9 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
     from typing import Any, Literal
 
-    from opfold.compiler.analysis.signature import Parameter, Scope
+    from opfold.compiler.analysis.signature import AnnotationScope, Parameter
     from opfold.compiler.analysis.types import TypeReader
-    from opfold.compiler.model import Service
-    from opfold.compiler.model.types import Passing, Source, Type
+    from opfold.compiler.model import Passing, Service, Source, Type
 
     # Whose field it is. In a "constructor", a plain annotation is a service.
     Place = Literal["function", "request", "constructor", "record"]
@@ -41,7 +40,7 @@ _ROLES: "dict[str, tuple[str, Source]]" = {
 _PASSING: "dict[str, Passing]" = {"positional_only": "positional", "star": "star"}
 
 
-def _unwrapped(annotation: "Any", scope: "Scope") -> "tuple[Any, list[Any], Scope, Any]":
+def _unwrapped(annotation: "Any", scope: "AnnotationScope") -> "tuple[Any, list[Any], AnnotationScope, Any]":
     """`peel`, also through the optional in `Annotated[str, Env(...)] | None`. Last comes the value for "left out"."""
     bare, metadata, scope = peel(annotation, scope)
     unset = ABSENT
@@ -137,7 +136,7 @@ def read_field(
     if role is not None and bare is loaded(role[0], bare.__name__) and place in ("function", "constructor"):
         if marker is not None:
             raise conflict(f"{bare.__name__} is not an argument", "Remove the marker.")
-        return Field(name, name, name, ANY, role[1], passing, default=default, factory=factory)
+        return Field(name, ANY, role[1], passing, default, factory)
     source = "argument" if marker is None else marker.source
     if (marker is not None and is_marker(bare, "Injected")) or (place == "constructor" and source == "argument"):
         if find is None or (marker is not None and marker is not bare):
@@ -151,7 +150,7 @@ def read_field(
         service = find(bare if special_form(wanted) == "Union" and not marker else wanted, default is not None)
         if service is None:
             return None
-        return Field(name, name, name, ANY, "service", passing, default=default, factory=factory, service=service)
+        return Field(name, ANY, "service", passing, default, factory).replace(service=service)
 
     if source != "argument" and types.is_result:
         return None
@@ -168,12 +167,8 @@ def read_field(
         if marker is not None and not is_marker(marker, "Argument"):
             raise conflict(f"*{name} can only be positional", "Use a list parameter.")
         node, optional, factory = Items(node, "tuple"), True, Ref(tuple, "tuple")
-    field = Field(
-        name=name,
+    field = Field(name, node, "argument", passing).replace(
         key=keys[0],
-        attribute=name,
-        type=node,
-        passing=passing,
         required=not optional,
         default=default,
         factory=factory,

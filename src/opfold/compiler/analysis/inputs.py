@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from opfold.compiler.analysis import Mistake
-from opfold.compiler.model.types import is_input, walk
+from opfold.compiler.model import is_input, walk
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

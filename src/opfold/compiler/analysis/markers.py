@@ -1,7 +1,7 @@
 """Whether `Option`, `Env` and the other markers are used rightly, and what each says about its field."""
 
 from opfold.compiler.analysis import Mistake, conflict, is_marker
-from opfold.compiler.model.types import (
+from opfold.compiler.model import (
     INT,
     Choice,
     Field,
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from opfold.compiler.analysis.fields import Place
-    from opfold.compiler.model.types import Type
+    from opfold.compiler.model import Type
 
 
 def _check_shape(marker: "Any", node: "Type") -> None:

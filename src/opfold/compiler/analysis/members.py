@@ -3,8 +3,7 @@
 from opfold.compiler.analysis import Mistake
 from opfold.compiler.analysis.fields import read_field
 from opfold.compiler.analysis.rules import repeated_keys
-from opfold.compiler.model import Frozen
-from opfold.compiler.model.types import unparsed
+from opfold.compiler.model import Frozen, unparsed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,10 +13,9 @@ if TYPE_CHECKING:
     from opfold.compiler.analysis.fields import Place
     from opfold.compiler.analysis.signature import Parameter
     from opfold.compiler.analysis.types import TypeReader
-    from opfold.compiler.model import Ref
-    from opfold.compiler.model.types import Field, Passing, Record
+    from opfold.compiler.model import Field, Passing, Record, Ref
 
-    class Facts(TypedDict, total=False):
+    class LibraryFacts(TypedDict, total=False):
         """The attributes of a `Field` that the record's library decides, and not the annotation."""
 
         name: str
@@ -32,7 +30,7 @@ if TYPE_CHECKING:
 
 class Member(Frozen):
     parameter: "Parameter"
-    facts: "Facts"
+    facts: "LibraryFacts"
     metadata: "Sequence[object]" = ()  # what the library has taken out of the annotation
     is_unparsed: bool = False  # a validator of the author's parses it
 

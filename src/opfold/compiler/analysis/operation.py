@@ -1,12 +1,24 @@
 """One definition to one `Operation`."""
 
-from opfold.compiler.analysis import Mistake, reference
+from opfold.compiler.analysis import Mistake
 from opfold.compiler.analysis.fields import read_field
+from opfold.compiler.analysis.registry import HOOKS
 from opfold.compiler.analysis.rules import check_function, check_operation
 from opfold.compiler.analysis.signature import read_signature
 from opfold.compiler.analysis.types import TypeReader
-from opfold.compiler.model import HOOKS, Operation
-from opfold.compiler.model.types import ANY, STR, Custom, Field, Items, Record, Scalar, alternatives, walk
+from opfold.compiler.model import (
+    ANY,
+    STR,
+    Custom,
+    Field,
+    Items,
+    Operation,
+    Record,
+    Scalar,
+    alternatives,
+    reference,
+    walk,
+)
 from opfold.convert import ABSENT
 from opfold.errors import DefinitionError
 
@@ -15,11 +27,10 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
     from typing import Any, TypeVar
 
-    from opfold.compiler.analysis.registry import Entry, Registry
+    from opfold.compiler.analysis.registry import Entry, OperationRegistry
     from opfold.compiler.analysis.services import Wiring
     from opfold.compiler.analysis.signature import Signature
-    from opfold.compiler.model import Awaits, Detail, Ref, Service
-    from opfold.compiler.model.types import Type
+    from opfold.compiler.model import Awaits, Detail, Ref, Service, Type
     from opfold.definition import Definition, Definitions
 
     T = TypeVar("T")
@@ -35,14 +46,14 @@ def types_for(apps: "Sequence[Definitions]", *, is_result: bool = False, detail:
     return TypeReader(converters, is_result=is_result, detail=detail)
 
 
-def analyse(registry: "Registry", entry: "Entry", detail: "Detail" = "run") -> Operation:
+def analyse(registry: "OperationRegistry", entry: "Entry", detail: "Detail" = "run") -> Operation:
     """Raises DefinitionError with every mistake that concerns this entry."""
     reader = OperationReader(entry, detail)
     operation = reader.attempt(lambda: reader.operation(registry))
     if operation is not None:
         reader.mistakes += check_operation(registry, operation, complete=not reader.mistakes)
     if entry.diagnostics or reader.mistakes or operation is None:
-        found = entry.diagnostics + [mistake.at(entry.definition, entry.names.id) for mistake in reader.mistakes]
+        found = [*entry.diagnostics, *(mistake.at(entry.definition, entry.id) for mistake in reader.mistakes)]
         raise DefinitionError(list({str(each): each for each in found}.values()))
     return operation
 
@@ -89,8 +100,8 @@ class OperationReader:
             self._wiring = Wiring(self.entry.apps, self.types)
         return self._wiring
 
-    def operation(self, registry: "Registry") -> Operation:
-        entry, kind = self.entry, self.entry.names.kind
+    def operation(self, registry: "OperationRegistry") -> Operation:
+        entry, kind = self.entry, self.entry.kind
         target, options = entry.target, entry.definition.options
         if kind in HOOKS:
             from opfold.compiler.analysis.serving import read_hook
@@ -133,10 +144,7 @@ class OperationReader:
             import opfold.compiler.analysis.documentation as documentation
 
             request, summary, description = documentation.document(self.types, request, target, options)
-        operation = Operation(
-            names=entry.names,
-            request=request,
-            result=result,
+        operation = Operation(entry, request, result).replace(
             handler=handler,
             passes_context=isinstance(target, type) and len(signature.parameters) == 2,
             converted=converted or (),
@@ -175,7 +183,7 @@ class OperationReader:
         if has_star:
             before = {each.name for each in signature.parameters if each.kind == "either"}
             fields = [field.replace(passing="positional") if field.name in before else field for field in fields]
-        if self.entry.names.kind == "completer":
+        if self.entry.kind == "completer":
             fields = self._completer(fields)
         return Record(target.name, tuple(fields), make=target)
 

@@ -1,7 +1,8 @@
 """The options of an operation, a prompt or a resource: whether they are valid, and what they add to it."""
 
-from opfold.compiler.analysis import Mistake, did_you_mean, is_json, reference
+from opfold.compiler.analysis import Mistake, did_you_mean, is_json
 from opfold.compiler.analysis.signature import read_signature
+from opfold.compiler.model import reference
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -13,23 +13,22 @@ from typing import TYPE_CHECKING, Any
 import pydantic
 from pydantic.fields import FieldInfo
 
-from opfold.compiler.analysis import reference
 from opfold.compiler.analysis.members import Member, assemble
 from opfold.compiler.analysis.pydantic_types import dumper, field_keys, validator
-from opfold.compiler.analysis.signature import Parameter, Scope, read_signature, unresolved
-from opfold.compiler.model import Ref, recipes
-from opfold.compiler.model.types import ANY, Custom, Record, Type, json_classes
+from opfold.compiler.analysis.signature import AnnotationScope, Parameter, read_signature, unresolved
+from opfold.compiler.model import ANY, Custom, Record, Ref, Type, json_classes, reference
+from opfold.compiler.model.recipes import Made
 from opfold.convert import ABSENT
 from opfold.convert.adapters import getter_unless
 from opfold.convert.anything import as_sent
 
 if TYPE_CHECKING:
     from opfold.compiler.analysis.fields import Place
-    from opfold.compiler.analysis.members import Facts
+    from opfold.compiler.analysis.members import LibraryFacts
     from opfold.compiler.analysis.types import TypeReader
 
 
-def model(types: TypeReader, cls: Any, scope: Scope, place: Place) -> Type:
+def model(types: TypeReader, cls: Any, scope: AnnotationScope, place: Place) -> Type:
     outer, types.strips_text = types.strips_text, bool(_config(cls).get("str_strip_whitespace"))
     try:
         return _model(types, cls, scope, place)
@@ -60,7 +59,7 @@ def _validator(cls: Ref) -> Ref:
     return cls.child(cls.value.model_validate, f"validate_{cls.name}", "model_validate")
 
 
-def _model(types: TypeReader, cls: Any, scope: Scope, place: Place) -> Type:
+def _model(types: TypeReader, cls: Any, scope: AnnotationScope, place: Place) -> Type:
     is_model = issubclass(cls, pydantic.BaseModel)
     if not cls.__pydantic_complete__:
         try:
@@ -79,12 +78,12 @@ def _model(types: TypeReader, cls: Any, scope: Scope, place: Place) -> Type:
     validate = _validator(made) if is_model else made
     if is_root:
         root = types.read(infos["root"].annotation, scope, infos["root"].metadata)
-        return Custom(root, recipes.made("root", attrgetter, "root") if types.is_result else validate, made)
+        return Custom(root, Made("root", attrgetter, "root") if types.is_result else validate, made)
     node = Record(cls.__name__, (), "mapping" if is_model else "keywords", validate, made)
     return assemble(types, node, cls, (_outputs if types.is_result else _inputs)(cls, scope), place)
 
 
-def _inputs(cls: Any, scope: Scope) -> Iterator[Member]:
+def _inputs(cls: Any, scope: AnnotationScope) -> Iterator[Member]:
     config, decorators = _config(cls), cls.__pydantic_decorators__
     validators = (*decorators.field_validators.values(), *decorators.validators.values())
     parsed = {name for each in validators if each.info.mode != "after" for name in each.info.fields}
@@ -95,17 +94,17 @@ def _inputs(cls: Any, scope: Scope) -> Iterator[Member]:
         key, *others = dict.fromkeys((*aliases, name) if by_name or not aliases else aliases)
         if info.init is not False:
             default = None if info.is_required() or info.default_factory else Ref(info.default, name)
-            facts: Facts = {"name": key, "key": key, "other_keys": tuple(others), "required": info.is_required()}
+            facts: LibraryFacts = {"name": key, "key": key, "other_keys": tuple(others), "required": info.is_required()}
             parameter = Parameter(name, "keyword_only", info.annotation, scope, default)
             yield Member(parameter, facts, _metadata(info), is_unparsed=name in parsed or "*" in parsed)
 
 
-def _outputs(cls: Any, scope: Scope) -> Iterator[Member]:
+def _outputs(cls: Any, scope: AnnotationScope) -> Iterator[Member]:
     decorators = cls.__pydantic_decorators__
     serializers = {name: each for each in decorators.field_serializers.values() for name in each.info.fields}
 
-    def member(name: str, key: str, hint: Any, scope: Scope, extra: Sequence[Any], may_vanish: Any) -> Member:
-        facts: Facts = {"key": key}
+    def member(name: str, key: str, hint: Any, scope: AnnotationScope, extra: Sequence[Any], may_vanish: Any) -> Member:
+        facts: LibraryFacts = {"key": key}
         serializer = serializers.get(name) or serializers.get("*")
         if serializer is not None:
             # pydantic serializes this field itself, so its type is known only if that is a plain scalar.
@@ -115,7 +114,7 @@ def _outputs(cls: Any, scope: Scope) -> Iterator[Member]:
             extra = [each for each in extra if isinstance(each, (str, SimpleNamespace))]
             facts |= {"getter": dumper(cls, (name, key)), "required": not may_vanish}
         elif may_vanish:
-            getter = recipes.made(name, getter_unless, name, may_vanish)
+            getter = Made(name, getter_unless, name, may_vanish)
             facts |= {"getter": getter, "required": False}
         return Member(Parameter(name, "keyword_only", hint, scope, None), facts, extra)
 

@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import pydantic
 from pydantic.fields import FieldInfo
 
-from opfold.compiler.analysis import Mistake, reference, unsupported
-from opfold.compiler.model import Ref
-from opfold.compiler.model.recipes import made
-from opfold.compiler.model.types import ANY, BOOL, FLOAT, INT, STR, Custom, Scalar, Type, unparsed
+from opfold.compiler.analysis import Mistake, unsupported
+from opfold.compiler.model import ANY, BOOL, FLOAT, INT, STR, Custom, Ref, Scalar, Type, reference, unparsed
+from opfold.compiler.model.recipes import Made
 from opfold.convert import adapters
 
 if TYPE_CHECKING:
@@ -52,7 +51,7 @@ def field_keys(info: FieldInfo, is_result: bool) -> tuple[str, ...]:
 
 def _adapting(name: str, function: Callable[..., Any], annotation: Any, *arguments: Any) -> Ref:
     try:
-        return made(name, function, annotation, *arguments)
+        return Made(name, function, annotation, *arguments)
     except Exception as error:
         reason = str(error).partition("\n")[0]
         raise unsupported(annotation, f"is not a type that pydantic can check: {reason}") from None

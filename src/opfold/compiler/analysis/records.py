@@ -1,6 +1,6 @@
 """Record types: dataclasses, attrs classes, NamedTuple, TypedDict and msgspec.Struct."""
 
-from opfold.compiler.analysis import Mistake, loaded, reference, unsupported
+from opfold.compiler.analysis import Mistake, loaded, unsupported
 from opfold.compiler.analysis.members import Member, assemble
 from opfold.compiler.analysis.signature import (
     SELF,
@@ -12,8 +12,7 @@ from opfold.compiler.analysis.signature import (
     scope_of,
     special_form,
 )
-from opfold.compiler.model import Ref
-from opfold.compiler.model.types import Choice, Field, Record, Type
+from opfold.compiler.model import Choice, Field, Record, Ref, Type, reference
 from opfold.convert import ABSENT
 
 TYPE_CHECKING = False
@@ -22,11 +21,11 @@ if TYPE_CHECKING:
     from typing import Any, Literal
 
     from opfold.compiler.analysis.fields import Place
-    from opfold.compiler.analysis.members import Facts
-    from opfold.compiler.analysis.signature import Scope
+    from opfold.compiler.analysis.members import LibraryFacts
+    from opfold.compiler.analysis.signature import AnnotationScope
     from opfold.compiler.analysis.types import TypeReader
 
-    Hints = Mapping[str, tuple[Any, Scope]]
+    Hints = Mapping[str, tuple[Any, AnnotationScope]]
     RecordKind = Literal["pydantic", "dataclass", "attrs", "struct", "namedtuple", "typeddict"]
 
 
@@ -45,7 +44,7 @@ def kind_of(cls: type) -> "RecordKind | None":
 
 
 def record(
-    types: "TypeReader", cls: type, arguments: "Sequence[Type]", scope: "Scope", place: "Place" = "record"
+    types: "TypeReader", cls: type, arguments: "Sequence[Type]", scope: "AnnotationScope", place: "Place" = "record"
 ) -> Type | None:
     """`arguments` fill the type variables of a generic record. Gives None if `cls` is no record."""
     kind = kind_of(cls)
@@ -81,7 +80,7 @@ def class_hints(
     """Each annotation of a class and its bases, with the scope of the class that wrote it."""
     variables = {cls: dict(zip(getattr(cls, "__parameters__", ()), arguments, strict=False))}
     scopes = {}
-    copied: dict[str, tuple[Any, Scope]] = {}  # a TypedDict holds its bases' annotations as its own
+    copied: dict[str, tuple[Any, AnnotationScope]] = {}  # a TypedDict holds its bases' annotations as its own
     for base in cls.__mro__:
         scopes[base] = scope_of(base, class_names(base, names) | {SELF: cls}).replace(variables=variables.get(base, {}))
         for generic in vars(base).get("__orig_bases__", ()):
@@ -123,7 +122,7 @@ def constructor_parameters(cls: Ref, names: "Mapping[str, Any]", hints: "Hints")
 
 
 def _plain_record(
-    types: "TypeReader", cls: "Any", kind: "RecordKind", hints: "Hints", scope: "Scope", place: "Place"
+    types: "TypeReader", cls: "Any", kind: "RecordKind", hints: "Hints", scope: "AnnotationScope", place: "Place"
 ) -> Record:
     made = reference(cls)
     if kind == "typeddict":
@@ -136,7 +135,7 @@ def _plain_record(
         if config.tag is None:
             return node
         key = config.tag_field
-        tag = Field(key, key, key, Choice((config.tag,)), "tag", required=types.is_result, cli_name=key)
+        tag = Field(key, Choice((config.tag,)), "tag").replace(required=types.is_result, cli_name=key)
         return node.replace(fields=(tag, *node.fields))
     members = (
         _instance_members(cls, kind, hints, scope)
@@ -158,12 +157,12 @@ def _struct_members(types: "TypeReader", cls: "Any", hints: "Hints") -> "Iterato
     names, missing = cls.__struct_fields__, loaded("msgspec", "NODEFAULT")
     defaults = (missing,) * (len(names) - len(cls.__struct_defaults__)) + cls.__struct_defaults__
     for name, key, default in zip(names, cls.__struct_encode_fields__, defaults, strict=True):
-        facts: Facts = {"key": key} if types.is_result else {"key": key, "required": default is missing}
+        facts: LibraryFacts = {"key": key} if types.is_result else {"key": key, "required": default is missing}
         given = None if default is missing or type(default).__name__ == "Factory" else Ref(default, name)
         yield Member(Parameter(name, "keyword_only", *hints[name], given), facts)
 
 
-def _instance_members(cls: "Any", kind: "RecordKind", hints: "Hints", scope: "Scope") -> "Iterator[Member]":
+def _instance_members(cls: "Any", kind: "RecordKind", hints: "Hints", scope: "AnnotationScope") -> "Iterator[Member]":
     """What an instance holds, which may be more or less than its constructor takes."""
     if kind == "dataclass":
         found = [(each.name, each.name, None, each.default) for each in loaded("dataclasses", "fields")(cls)]
@@ -176,10 +175,10 @@ def _instance_members(cls: "Any", kind: "RecordKind", hints: "Hints", scope: "Sc
         yield Member(Parameter(name, "keyword_only", hint, inner, Ref(default, name)), {"attribute": attribute})
 
 
-def _constructor_members(cls: Ref, kind: "RecordKind", hints: "Hints", scope: "Scope") -> "Iterator[Member]":
+def _constructor_members(cls: Ref, kind: "RecordKind", hints: "Hints", scope: "AnnotationScope") -> "Iterator[Member]":
     attributes = {each.alias: each.name for each in getattr(cls.value, "__attrs_attrs__", ())}
     for parameter in constructor_parameters(cls, scope.locals, hints):
-        facts: Facts = {"attribute": attributes.get(parameter.name, parameter.name)}
+        facts: LibraryFacts = {"attribute": attributes.get(parameter.name, parameter.name)}
         if parameter.kind == "either":
             facts["passing"] = "positional"  # classes are called much faster without keywords
         default = parameter.default and parameter.default.value

@@ -2,12 +2,9 @@
 
 import sys
 
-from opfold.compiler.analysis import Mistake, did_you_mean, is_word
-from opfold.compiler.model import HOOKS, Names
-from opfold.definition import Definitions, is_click_app, prefix_of
-from opfold.errors import DefinitionError
+from opfold.compiler.analysis import Mistake, is_word
 from opfold.program import BUILTIN
-from opfold.program.includes import command_name, dashed
+from opfold.program.includes import command_name
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,13 +13,15 @@ if TYPE_CHECKING:
 
     from opfold.compiler.model import OperationKind
     from opfold.compiler.model.diagnostics import Diagnostic
-    from opfold.definition import Definition
+    from opfold.definition import Definition, Definitions
     from opfold.program.click_apps import ClickApp
     from opfold.program.commands import Flags, Role
     from opfold.program.tables import Introduction
 
     T = TypeVar("T")
+    Apps = tuple[Definitions, ...]  # an app, after those that it lies in
 
+HOOKS = ("authenticator", "health", "eager")
 BUILTIN_FLAGS: "Flags" = {
     "--help": "help",
     "-h": "help",
@@ -43,22 +42,38 @@ BUILTIN_GROUP = "Use this tool from an MCP client."
 
 
 class Entry:
-    """A definition, the apps that it lies in from the outermost inwards, and its names."""
+    """A definition, the apps that it lies in, and its `model.OperationNames`."""
+
+    diagnostics: "tuple[Diagnostic, ...]" = ()
 
     def __init__(
-        self, names: Names, definition: "Definition", apps: tuple[Definitions, ...], target: "Any" = None
+        self,
+        definition: "Definition",
+        apps: "Apps",
+        id: str,
+        kind: "OperationKind",
+        commands: "tuple[str, ...]" = (),
+        mcp: "str | None" = None,
+        hidden: bool = False,
     ) -> None:
-        self.names = names
         self.definition = definition
         self.apps = apps
-        self.target = definition.target if target is None else target
-        self.diagnostics: list[Diagnostic] = []
+        self.target = definition.target
+        self.id = id
+        self.kind = kind
+        self.commands = commands
+        self.mcp = mcp
+        self.hidden = hidden
 
     def report(self, mistake: Mistake) -> None:
-        self.diagnostics.append(mistake.at(self.definition, self.names.id))
+        self.diagnostics += (mistake.at(self.definition, self.id),)
 
 
-def snake_case(name: str) -> str:
+def _own_name(definition: "Definition") -> str:
+    """The name that was given, or else that of the function or class in snake case."""
+    if definition.name is not None:
+        return str(definition.name)
+    name: str = getattr(definition.target, "__name__", "")
     if name.islower():
         return name.strip("_") or name
     marked = ""
@@ -69,8 +84,8 @@ def snake_case(name: str) -> str:
     return marked.strip("_").lower()
 
 
-class Registry:
-    def __init__(self, app: Definitions) -> None:
+class OperationRegistry:
+    def __init__(self, app: "Definitions") -> None:
         self.app = app
         self.entries: dict[str, Entry] = {}
         self.commands: dict[str, str] = {}
@@ -78,44 +93,32 @@ class Registry:
         self.mcp: dict[str, dict[str, str]] = {"tool": {}, "prompt": {}, "resource": {}, "template": {}}
         self.groups: dict[str, str] = {}  # summaries
         self.defaults: dict[str, str] = {}  # the default command of each group that has one; the root is ""
-        self._unchecked_defaults: list[tuple[Definitions, str]] = []
+        self.unchecked_defaults: list[tuple[Definitions, str]] = []
         self.diagnostics: list[Diagnostic] = []  # those that belong to no entry
-        self.contexts: list[tuple[Definitions, ...]] = []  # each app, after those that it lies in
-        self._prefixes: list[list[str]] = []  # of each context
+        self.contexts: list[Apps] = []
+        self.prefixes: list[list[str]] = []  # of each context
         self.is_loading = False
-        self._has_started_loading = False
+        self.has_started_loading = False
         self.click_apps: list[tuple[Definition, ClickApp]] = []
         # The lazy includes that are still to import, each with its context and its prefix.
-        self.pending: list[tuple[Definition, tuple[Definitions, ...], list[str]]] = []
+        self.pending: list[tuple[Definition, Apps, list[str]]] = []
         self.introduction: Introduction = {}
         self.idle_hooks: list[Definition] = []  # those that no server runs
         self.flags = self._add_builtins()
         if (app.instructions, app.meta, app.icons) != (None, None, None):
             self._read_introduction()
-        self._add_app((app,), [])
-        self._check_defaults()
+        self.add_app((app,), [])
+        if self.unchecked_defaults:
+            from opfold.compiler.analysis.includes import check_defaults
+
+            check_defaults(self)
 
     def load(self, wanted: "Callable[[list[str]], bool]" = lambda prefix: True) -> None:
         """Import the lazy includes whose prefix is `wanted`. A broken one raises, and stays pending."""
-        while found := [each for each in self.pending if wanted(each[2])]:
-            definition, apps, prefix = found[0]
-            from opfold.definition.locating import NotLocated, locate_included
+        if self.pending:
+            import opfold.compiler.analysis.includes as includes
 
-            sizes = [len(each[-1]._exposed) for each in self.contexts]
-            self.is_loading = self._has_started_loading = True
-            try:
-                other = locate_included(definition.target)
-            except NotLocated as error:
-                mistake = Mistake("bad-include", error.cause, error.fix)
-                raise DefinitionError([mistake.at(definition, f"include {definition.target}")]) from None
-            finally:
-                self.is_loading = False
-            self.pending.remove(found[0])
-            # The module may have defined more on apps that are here already.
-            for index, size in enumerate(sizes):
-                self._add_definitions(self.contexts[index], self._prefixes[index], size)
-            self._include(definition, other, apps, prefix)
-            self._check_defaults()
+            includes.load(self, wanted)
 
     def may_have_settings(self) -> bool:
         """False spares reading every signature. An annotation names `Setting` or `Credential` by an import of it.
@@ -130,7 +133,7 @@ class Registry:
             each is package for name in names for each in getattr(sys.modules.get(name), "__dict__", {}).values()
         )
 
-    def _report_option(self, app: Definitions, cause: str, fix: str) -> None:
+    def report_option(self, app: "Definitions", cause: str, fix: str) -> None:
         self.diagnostics.append(Mistake("bad-option", cause, fix).at(app._origin, f"app {app.name}"))
 
     def _add_builtins(self) -> "Flags":
@@ -141,21 +144,22 @@ class Registry:
 
             renamed, mistakes = renamed_builtins(self.app.builtins, BUILTIN_FLAGS, (*BUILTIN_COMMANDS, "mcp"))
             for mistake in mistakes:
-                self._report_option(self.app, mistake.cause, mistake.fix)
+                self.report_option(self.app, mistake.cause, mistake.fix)
         groups = renamed.get("mcp", ["mcp"])
         self.groups |= dict.fromkeys(groups, BUILTIN_GROUP)
         for name, (function, _) in BUILTIN_COMMANDS.items():
             usual = [name.replace("mcp", group, 1) for group in groups] if " " in name else [name]
             if commands := tuple(dict.fromkeys(renamed.get(name, usual))):
-                entry = Entry(Names(BUILTIN + function, "builtin", commands), self.app._origin, (), function)
-                self.entries[entry.names.id] = entry
+                entry = Entry(self.app._origin, (), BUILTIN + function, "builtin", commands)
+                entry.target = function
+                self.entries[entry.id] = entry
                 for command in commands:
-                    self._give_builtin(self.commands, command, entry.names.id)
+                    self._give_builtin(self.commands, command, entry.id)
                     self._note_groups(command)
         self.below.pop("", None)  # an app that is one command still has its built-ins
         flags: dict[str, Role] = {}
         if not isinstance(self.app.config, bool):
-            self._report_option(self.app, f"config={self.app.config!r} is not valid", "Give True or False.")
+            self.report_option(self.app, f"config={self.app.config!r} is not valid", "Give True or False.")
         for flag in (each for each in BUILTIN_FLAGS if each != "--config" or self.app.config):
             for name in renamed.get(flag, [flag.lstrip("-")]):
                 spelling = ("-" if len(name) == 1 else "--") + name
@@ -164,125 +168,85 @@ class Registry:
 
     def _give_builtin(self, table: "dict[str, T]", spelling: str, meaning: "T") -> None:
         if table.setdefault(spelling, meaning) != meaning:
-            self._report_option(self.app, f"builtins gives {spelling} two meanings", "Rename or remove one.")
+            self.report_option(self.app, f"builtins gives {spelling} two meanings", "Rename or remove one.")
 
-    def _note_default(self, app: Definitions, prefix: list[str]) -> None:
-        words = app.default.replace(".", " ").split() if isinstance(app.default, str) else []
-        if not words:
-            self._report_option(app, f"default={app.default!r} is not valid", "Give the name of a command.")
-        elif self.defaults.setdefault(command_name(prefix), command_name(prefix + words)) != command_name(
-            prefix + words
-        ):
-            self._report_option(app, "the group that it joins already has a default command", "Keep one default=.")
-        else:
-            self._unchecked_defaults.append((app, command_name(prefix)))
-
-    def _check_defaults(self) -> None:
-        """A default command may lie in a lazy include, so this waits until none is pending."""
-        while self._unchecked_defaults and not self.pending:
-            app, group = self._unchecked_defaults.pop()
-            if self.defaults[group] not in self.commands and not self.click_apps:  # see `click_mistakes`
-                cause = f"default={app.default!r} is not a command{did_you_mean(self.defaults[group], self.commands)}"
-                self._report_option(app, cause, "Give the name of a command.")
-            elif group in self.commands:
-                cause = f"default={app.default!r} would never run, because {self.commands[group]} runs in its place"
-                self._report_option(app, cause, "Remove default=, or rename that command with cli=.")
-
-    def _add_app(self, apps: tuple[Definitions, ...], prefix: list[str]) -> None:
+    def add_app(self, apps: "Apps", prefix: "list[str]") -> None:
         self.contexts.append(apps)
-        self._prefixes.append(prefix)
-        if len(apps) > 1:
-            apps[-1]._note_includer(self.app)
+        self.prefixes.append(prefix)
         if apps[-1].default is not None:
-            self._note_default(apps[-1], prefix)
-        self._add_definitions(apps, prefix, 0)
+            from opfold.compiler.analysis.includes import add_default
 
-    def _add_definitions(self, apps: tuple[Definitions, ...], prefix: list[str], start: int) -> None:
+            add_default(self, apps[-1], prefix)
+        self.add_definitions(apps, prefix, 0)
+
+    def add_definitions(self, apps: "Apps", prefix: "list[str]", start: int) -> None:
         for definition in apps[-1]._exposed[start:]:
             if definition.kind == "operation":
                 self._add_operation(definition, apps, prefix)
             elif definition.kind == "include":
-                inner = prefix + prefix_of(definition)
-                if isinstance(definition.target, str):
-                    self.pending.append((definition, apps, inner))
-                else:
-                    self._include(definition, definition.target, apps, inner)
+                import opfold.compiler.analysis.includes as includes
+
+                includes.add_include(self, definition, apps, prefix)
             elif definition.kind in HOOKS:
                 self._add_hook(definition, apps)
             else:
                 self._add_content(definition, apps, prefix)
 
-    def _include(
-        self, definition: "Definition", other: object, apps: tuple[Definitions, ...], prefix: list[str]
-    ) -> None:
-        if isinstance(other, Definitions) and other not in apps:
-            if prefix and other.description:
-                self.groups.setdefault(command_name(prefix), other.description.strip().partition("\n")[0])
-            self._add_app((*apps, other), prefix)
-        elif is_click_app(other):
-            from opfold.program.click_apps import ClickApp
-
-            self.click_apps.append((definition, ClickApp(other, [*map(dashed, prefix)])))
-        else:
-            cause = "the app would include itself" if isinstance(other, Definitions) else f"{other!r} is not an App"
-            mistake = Mistake("bad-include", cause, 'Include an App, a Click or Typer app, or "package.module:app".')
-            self.diagnostics.append(mistake.at(definition, "include"))
-
-    def _own_name(self, definition: "Definition") -> str:
-        name = definition.name
-        return snake_case(getattr(definition.target, "__name__", "")) if name is None else str(name)
-
-    def _add_operation(self, definition: "Definition", apps: tuple[Definitions, ...], prefix: list[str]) -> None:
+    def _add_operation(self, definition: "Definition", apps: "Apps", prefix: "list[str]") -> None:
         options = definition.options
-        own = self._own_name(definition).split(".")
         cli, mcp, hidden = options.get("cli", True), options.get("mcp", True), bool(options.get("hidden"))
-        paths = []
-        if cli is not False:
-            aliases = options.get("aliases", ())
-            if isinstance(aliases, str):
-                aliases = [aliases]
-            elif not hasattr(aliases, "__iter__"):  # which `check_options` reports
-                aliases = ()
-            paths = [cli.split() if isinstance(cli, str) else own]
-            paths += [str(alias).replace(".", " ").split() for alias in aliases]
-        tool = None
+        words = prefix + _own_name(definition).split(".")
+        id, commands, tool = ".".join(words), [], None
         if mcp is not False and not hidden:
-            start = "".join(word + "_" for word in prefix).replace("-", "_")
-            tool = start + (mcp if isinstance(mcp, str) else "_".join(own).replace("-", "_"))
-        commands = tuple(dict.fromkeys(command_name(prefix + path) for path in paths))
-        entry = Entry(Names(".".join(prefix + own), "tool", commands, tool, hidden), definition, apps)
-        for word in (*prefix, *own, *(word for path in paths for word in path)):
+            is_named = isinstance(mcp, str)
+            tool = "_".join([*prefix, ""] if is_named else words).replace("-", "_") + (mcp if is_named else "")
+        if cli is not False:
+            if isinstance(cli, str):
+                commands.append(command_name(prefix + cli.split()))
+                words += cli.split()
+            else:
+                commands.append(command_name(words))
+            aliases = options.get("aliases", ())  # `check_options` reports those that are no list
+            for alias in [aliases] if isinstance(aliases, str) else aliases if hasattr(aliases, "__iter__") else ():
+                path = str(alias).replace(".", " ").split()
+                words += path
+                if (command := command_name(prefix + path)) not in commands:
+                    commands.append(command)
+        entry = Entry(definition, apps, id, "tool", tuple(commands), tool, hidden)
+        for word in words:
             if not is_word(word):
                 entry.report(Mistake("bad-name", f"{word!r} cannot be part of a name", "Use letters, digits, _ and -."))
                 break
         self._add(entry)
 
-    def _add_content(self, definition: "Definition", apps: tuple[Definitions, ...], prefix: list[str]) -> None:
+    def _add_content(self, definition: "Definition", apps: "Apps", prefix: list[str]) -> None:
         kind: OperationKind
         if definition.kind == "prompt":
-            kind, name = "prompt", "_".join([*prefix, self._own_name(definition)])
+            kind, name = "prompt", "_".join([*prefix, _own_name(definition)])
         else:
             name = definition.name or ""
             kind = "template" if "{" in name else "resource"
-        self._add(Entry(Names(f"{kind}:{name}", kind, (), name), definition, apps))
+        self._add(Entry(definition, apps, f"{kind}:{name}", kind, (), name))
         completers: Any = definition.options.get("complete")
         for argument, function in completers.items() if hasattr(completers, "items") else ():
-            self._add(Entry(Names(f"completer:{kind}:{name}:{argument}", "completer"), definition, apps, function))
+            entry = Entry(definition, apps, f"completer:{kind}:{name}:{argument}", "completer")
+            entry.target = entry.target if function is None else function
+            self._add(entry)
 
-    def _add_hook(self, definition: "Definition", apps: tuple[Definitions, ...]) -> None:
+    def _add_hook(self, definition: "Definition", apps: "Apps") -> None:
         """A server knows its hooks when it starts, which is before any lazy include is imported."""
         kind: Any = definition.kind
-        if self._has_started_loading or (kind == "authenticator" and len(apps) > 1):
+        if self.has_started_loading or (kind == "authenticator" and len(apps) > 1):
             self.idle_hooks.append(definition)
-            if not self._has_started_loading:
+            if not self.has_started_loading:
                 self.introduction["includes_authenticator"] = True
             return
         ids = self.introduction.setdefault("hooks", {}).setdefault(kind, [])
         id = f"{kind}:{getattr(definition.target, '__name__', kind)}"
-        entry = Entry(Names(f"{id}#{len(ids) + 1}" if id in ids else id, kind), definition, apps)
+        entry = Entry(definition, apps, f"{id}#{len(ids) + 1}" if id in ids else id, kind)
         if kind == "authenticator" and ids:
             self._clash(self.entries[ids[0]], entry, "duplicate-id", "the place of authenticator", "Keep one.")
-        ids.append(entry.names.id)
+        ids.append(entry.id)
         self._add(entry)
 
     def _read_introduction(self) -> None:
@@ -291,23 +255,21 @@ class Registry:
         try:
             self.introduction |= read_introduction(self.app.instructions, self.app.meta, self.app.icons)
         except Mistake as mistake:
-            self._report_option(self.app, mistake.cause, mistake.fix)
+            self.report_option(self.app, mistake.cause, mistake.fix)
 
     def _add(self, entry: Entry) -> None:
-        names = entry.names
-        if names.id in self.entries:
-            self._clash(self.entries[names.id], entry, "duplicate-id", f"the id {names.id!r}", "Give one another id.")
+        id, entries = entry.id, self.entries
+        if entries.setdefault(id, entry) is not entry:
+            self._clash(entries[id], entry, "duplicate-id", f"the id {id!r}", "Give one another id.")
             return
-        self.entries[names.id] = entry
-        for command in names.commands:
+        for command in entry.commands:
             self._note_groups(command)
-            other = self.entries[self.commands.setdefault(command, names.id)]
-            if other is not entry:
-                self._clash(other, entry, "duplicate-command", f"the command {command!r}", "Rename one with cli=.")
-        if names.mcp is not None:
-            other = self.entries[self.mcp[names.kind].setdefault(names.mcp, names.id)]
-            if other is not entry:
-                self._clash(other, entry, "duplicate-tool", f"the tool name {names.mcp!r}", "Rename one with mcp=.")
+            if (other := self.commands.setdefault(command, id)) != id:
+                fix = "Rename one with cli=."
+                self._clash(entries[other], entry, "duplicate-command", f"the command {command!r}", fix)
+        if entry.mcp is not None and (other := self.mcp[entry.kind].setdefault(entry.mcp, id)) != id:
+            fix = "Rename one with mcp=."
+            self._clash(entries[other], entry, "duplicate-tool", f"the tool name {entry.mcp!r}", fix)
 
     def _note_groups(self, command: str) -> None:
         group = command
@@ -316,11 +278,11 @@ class Registry:
             self.below.setdefault(group, command)
 
     def _clash(self, first: Entry, second: Entry, kind: str, what: str, fix: str) -> None:
-        if first.names.kind == "builtin":
+        if first.kind == "builtin":
             fix = "Rename it with cli=, or move the built-in with App(builtins=...)."
             second.report(Mistake("builtin-clash", f"{what} is built in", fix))
         else:
             place = f"{first.definition.file}:{first.definition.line}"
-            second.report(Mistake(kind, f"{what} is already used by {first.names.id} ({place})", fix))
+            second.report(Mistake(kind, f"{what} is already used by {first.id} ({place})", fix))
         # Neither may run, since nobody can say which was meant.
-        first.diagnostics.append(second.diagnostics[-1])
+        first.diagnostics += second.diagnostics[-1:]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opfold.compiler.analysis import Mistake
 from opfold.compiler.analysis.signature import read_signature
-from opfold.compiler.model.types import ANY, STR, Items, alternatives, core, scalar_kind
+from opfold.compiler.model import ANY, STR, Items, alternatives, core, scalar_kind
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

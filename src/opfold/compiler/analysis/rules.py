@@ -1,7 +1,7 @@
 """The rules that an operation must meet as a whole: its signature, and the names on each surface."""
 
 from opfold.compiler.analysis import Mistake
-from opfold.compiler.model.types import ANY, Scalar, is_input, json_classes, non_null_classes, walk
+from opfold.compiler.model import ANY, Scalar, is_input, json_classes, non_null_classes, walk
 from opfold.convert import ABSENT
 
 TYPE_CHECKING = False
@@ -9,13 +9,12 @@ if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
     from types import CellType
 
-    from opfold.compiler.analysis.registry import Registry
+    from opfold.compiler.analysis.registry import OperationRegistry
     from opfold.compiler.analysis.signature import Parameter, Signature
-    from opfold.compiler.model import Operation
-    from opfold.compiler.model.types import Field
+    from opfold.compiler.model import Field, Operation
 
 
-def check_operation(registry: "Registry", operation: "Operation", complete: bool) -> list[Mistake]:
+def check_operation(registry: "OperationRegistry", operation: "Operation", complete: bool) -> list[Mistake]:
     """`complete` is false when some parameters could not be read."""
     names = operation.names
     fields = operation.request.arguments
@@ -107,7 +106,9 @@ def is_flag(flag: str) -> bool:
     return word != flag and word[:1] not in "-" and word.isprintable() and not set(word) & set(" =.")
 
 
-def _command_line(registry: "Registry", commands: "Sequence[str]", fields: "Sequence[Field]") -> "Iterator[Mistake]":
+def _command_line(
+    registry: "OperationRegistry", commands: "Sequence[str]", fields: "Sequence[Field]"
+) -> "Iterator[Mistake]":
     owners: dict[str, str] = {}
     positionals = []
     optional = None

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from opfold.calls.context import Call
-from opfold.compiler.analysis import Mistake, did_you_mean, name_of, reference
+from opfold.compiler.analysis import Mistake, did_you_mean, name_of
 from opfold.compiler.analysis.fields import read_field
 from opfold.compiler.analysis.signature import peel, read_signature
 from opfold.compiler.analysis.types import TypeReader
-from opfold.compiler.model import Service
-from opfold.compiler.model.types import Record
+from opfold.compiler.model import Record, Service, reference
 from opfold.convert import ABSENT
 
 TYPE_CHECKING = False

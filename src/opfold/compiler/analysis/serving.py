@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from opfold.calls.services import make_now
-from opfold.compiler.analysis import Mistake, is_json, reference
+from opfold.compiler.analysis import Mistake, is_json
 from opfold.compiler.analysis.signature import peel, read_signature
-from opfold.compiler.model import Operation
-from opfold.compiler.model.types import ANY, Field, Record
+from opfold.compiler.model import ANY, Field, Operation, Record, reference
 from opfold.convert import ABSENT
 
 TYPE_CHECKING = False
@@ -14,7 +13,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any
 
-    from opfold.compiler.analysis.registry import Entry, Registry
+    from opfold.compiler.analysis.registry import Entry, OperationRegistry
     from opfold.compiler.analysis.services import Wiring
     from opfold.compiler.analysis.signature import Signature
     from opfold.program.tables import Introduction, Traits
@@ -30,7 +29,7 @@ def tags_of(given: object) -> tuple[str, ...]:
 def traits_of(entry: Entry) -> Traits:
     """Read without the signature. An operation whose options are wrong is reported elsewhere, and never runs."""
     options = entry.definition.options
-    return {"id": entry.names.id, "tags": tags_of(options.get("tags")), "read_only": options.get("read_only") is True}
+    return {"id": entry.id, "tags": tags_of(options.get("tags")), "read_only": options.get("read_only") is True}
 
 
 def _is_reserved(key: str) -> bool:
@@ -86,9 +85,9 @@ def read_introduction(instructions: object, meta: object, icons: object) -> Intr
 
 def read_hook(entry: Entry, wiring: Wiring) -> Operation:
     """A hook is an operation with no middleware, whose parameters are services."""
-    kind, definition = entry.names.kind, entry.definition
+    kind, definition = entry.kind, entry.definition
     if kind == "eager":
-        return Operation(entry.names, _asking_for_service(entry, wiring), None)
+        return Operation(entry, _asking_for_service(entry, wiring), None).replace(is_hook=True)
     if not callable(entry.target) or isinstance(entry.target, type):
         raise Mistake("unsupported-signature", "is not a function", f"Put @app.{kind} on a function.")
     target = reference(entry.target)
@@ -100,7 +99,8 @@ def read_hook(entry: Entry, wiring: Wiring) -> Operation:
     if others := [field for field in request.fields if field.source in ("call", "job")]:
         raise Mistake("unsupported-signature", f"parameter {others[0].name} is not a service", "Take a Context.")
     request = request.replace(fields=(*token, *request.fields))
-    return Operation(entry.names, request, None, awaits=signature.awaits, parallel=True, timeout=_TIMEOUTS[kind])
+    hook = Operation(entry, request, None)
+    return hook.replace(is_hook=True, awaits=signature.awaits, parallel=True, timeout=_TIMEOUTS[kind])
 
 
 def _token(signature: Signature) -> Field:
@@ -112,7 +112,7 @@ def _token(signature: Signature) -> Field:
     ):
         fix = "Write `def name(token: str, ...) -> Caller | None`, with any services after the token."
         raise Mistake("unsupported-signature", "its first parameter must be the token", fix)
-    return Field(first.name, first.name, "token", ANY, passing="positional")
+    return Field(first.name, ANY, passing="positional").replace(attribute="token")
 
 
 def _asking_for_service(entry: Entry, wiring: Wiring) -> Record:
@@ -124,11 +124,11 @@ def _asking_for_service(entry: Entry, wiring: Wiring) -> Record:
     if options["scope"] != "app":
         raise Mistake("bad-option", "eager=True needs a service that outlives a call", 'Add scope="app".')
     service = wiring.find(provided_by(entry.definition))
-    field = Field("service", "service", "service", ANY, passing="positional", source="service", service=service)
+    field = Field("service", ANY, "service", "positional").replace(service=service)
     return Record("make_now", (field,), make=reference(make_now))
 
 
-def view_warnings(registry: Registry, operation: Operation) -> Iterator[Mistake]:
+def view_warnings(registry: OperationRegistry, operation: Operation) -> Iterator[Mistake]:
     """A host shows nothing, and says nothing, for an MCP App whose view is missing or has another type."""
     ui = (operation.meta or {}).get("ui")
     uri = ui.get("resourceUri") if type(ui) is dict else None

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from opfold.compiler.analysis import Mistake, conflict, reference
+from opfold.compiler.analysis import Mistake, conflict
 from opfold.compiler.analysis.fields import is_supplied
 from opfold.compiler.analysis.operation import types_for
 from opfold.compiler.analysis.rules import is_flag
 from opfold.compiler.analysis.services import Wiring, subject
 from opfold.compiler.analysis.signature import read_signature
-from opfold.compiler.model import records_behind
-from opfold.compiler.model.types import non_null_classes
+from opfold.compiler.model import non_null_classes, records_behind, reference
 from opfold.errors import DefinitionError
 from opfold.program import BUILTIN
 
@@ -17,17 +16,16 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator
 
-    from opfold.compiler.analysis.registry import Entry, Registry
-    from opfold.compiler.model import Detail, Operation
+    from opfold.compiler.analysis.registry import Entry, OperationRegistry
+    from opfold.compiler.model import Detail, Field, Operation, Record
     from opfold.compiler.model.diagnostics import Diagnostic
-    from opfold.compiler.model.types import Field, Record
     from opfold.definition import Definition, Definitions
 
 
 class Declarations:
     """The settings and credentials of the definitions that have been read so far. A broken definition has none."""
 
-    def __init__(self, registry: Registry, detail: Detail, analysed: Callable[[str], Operation]) -> None:
+    def __init__(self, registry: OperationRegistry, detail: Detail, analysed: Callable[[str], Operation]) -> None:
         self._registry = registry
         self._detail = detail
         self._analysed = analysed

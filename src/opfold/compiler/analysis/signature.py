@@ -11,8 +11,7 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
     from typing import Any, Literal
 
-    from opfold.compiler.model import Awaits
-    from opfold.compiler.model.types import Type
+    from opfold.compiler.model import Awaits, Type
 
     ParameterKind = Literal["positional_only", "either", "keyword_only", "star", "double_star"]
     FunctionKind = Literal["plain", "coroutine", "generator", "async_generator"]
@@ -24,7 +23,7 @@ _UnionType = type(int | None)
 _VARARGS, _VARKEYWORDS, _GENERATOR, _COROUTINE, _ASYNC_GENERATOR = 0x04, 0x08, 0x20, 0x80, 0x200
 
 
-class Scope(Frozen):
+class AnnotationScope(Frozen):
     """Where the names in an annotation are looked up."""
 
     globals: "dict[str, Any]"
@@ -42,14 +41,14 @@ class Parameter(Frozen):
     name: str
     kind: "ParameterKind"
     annotation: "Any"  # ABSENT when there is none
-    scope: Scope
+    scope: AnnotationScope
     default: Ref | None
 
 
 class Signature(Frozen):
     parameters: tuple[Parameter, ...]
     result: "Any"
-    scope: Scope
+    scope: AnnotationScope
     outer: "FunctionKind"  # what a call gives
     inner: "FunctionKind"  # the same for the function inside any wrappers
     function: "Any" = None  # that function, if it is a plain one whose first parameter is not bound
@@ -77,7 +76,7 @@ def special_form(annotation: "Any") -> str | None:
     return getattr(origin, "_name", None) if type(origin).__module__ in ("typing", "typing_extensions") else None
 
 
-def peel(annotation: "Any", scope: "Scope", aliases: bool = True) -> "tuple[Any, list[Any], Scope]":
+def peel(annotation: "Any", scope: "AnnotationScope", aliases: bool = True) -> "tuple[Any, list[Any], AnnotationScope]":
     """Resolve text and strip wrappers. Gives the type, its metadata from the inside out, and its own scope."""
     metadata: list[Any] = []
     steps = 0
@@ -107,7 +106,7 @@ def peel(annotation: "Any", scope: "Scope", aliases: bool = True) -> "tuple[Any,
     return annotation, metadata, scope
 
 
-def alias_value(alias: "Any", scope: "Scope") -> "tuple[Any, Scope]":
+def alias_value(alias: "Any", scope: "AnnotationScope") -> "tuple[Any, AnnotationScope]":
     if alias is loaded("pydantic.types", "JsonValue"):
         return object, scope
     try:
@@ -143,12 +142,12 @@ def _visible(owner: "Any", module: "Mapping[str, Any]", names: "Mapping[str, Any
     return {name: value for name, value in names.items() if name not in module and name not in builtins}
 
 
-def scope_of(owner: "Any", names: "Mapping[str, Any]") -> Scope:
+def scope_of(owner: "Any", names: "Mapping[str, Any]") -> AnnotationScope:
     module = getattr(owner, "__globals__", None) or getattr(sys.modules.get(owner.__module__), "__dict__", {})
     names = dict(names)
     for variable in getattr(owner, "__type_params__", ()):
         names[variable.__name__] = variable
-    return Scope(module, names, {})
+    return AnnotationScope(module, names, {})
 
 
 def _form(function: "Any") -> "FunctionKind":

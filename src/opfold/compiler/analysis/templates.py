@@ -5,17 +5,17 @@ from __future__ import annotations
 from _string import formatter_field_name_split, formatter_parser
 
 from opfold.compiler.analysis import Mistake, did_you_mean
-from opfold.compiler.model.types import Record, core, json_classes, not_null
+from opfold.compiler.model import Record, core, json_classes, not_null
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from opfold.compiler.analysis.registry import Registry
+    from opfold.compiler.analysis.registry import OperationRegistry
     from opfold.compiler.model import Operation
 
 
-def check_templates(registry: Registry, operation: Operation) -> Iterator[Mistake]:
+def check_templates(registry: OperationRegistry, operation: Operation) -> Iterator[Mistake]:
     if isinstance(operation.confirm, str):
         yield from _confirmation(operation, operation.confirm)
     if operation.names.kind in ("resource", "template"):

@@ -2,7 +2,7 @@
 
 from opfold.compiler.analysis import Mistake, loaded, unsupported
 from opfold.compiler.analysis.signature import SELF, peel, special_form, unset_value
-from opfold.compiler.model.types import ANY, BOOL, FLOAT, INT, NONE, STR, RecursiveRef, Scalar, Type, Union, union_of
+from opfold.compiler.model import ANY, BOOL, FLOAT, INT, NONE, STR, RecursiveRef, Scalar, Type, Union, union_of
 from opfold.convert import ABSENT
 
 TYPE_CHECKING = False
@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Mapping, Sequence
     from typing import Any
 
-    from opfold.compiler.analysis.signature import Scope
+    from opfold.compiler.analysis.signature import AnnotationScope
     from opfold.compiler.model import Detail
     from opfold.definition import Definition
 
@@ -55,7 +55,7 @@ class TypeReader:
         others = {cls: each for cls, each in self.converters.items() if each is not converter}
         return TypeReader(others, is_result=self.is_result, detail=self.detail)
 
-    def read(self, annotation: "Any", scope: "Scope", extra: "Sequence[Any]" = ()) -> Type:
+    def read(self, annotation: "Any", scope: "AnnotationScope", extra: "Sequence[Any]" = ()) -> Type:
         """`extra` is metadata from outside the annotation."""
         bare, metadata, inner = peel(annotation, scope, aliases=False)
         if not isinstance(bare, type) and not self._is_converted(bare):
@@ -63,7 +63,7 @@ class TypeReader:
             metadata[:0] = more
         return self._constrained(bare, inner, [*metadata, *extra]) if metadata or extra else self._bare(bare, inner)
 
-    def _constrained(self, bare: "Any", scope: "Scope", metadata: "list[Any]") -> Type:
+    def _constrained(self, bare: "Any", scope: "AnnotationScope", metadata: "list[Any]") -> Type:
         import opfold.compiler.analysis.constraints as constraints
 
         return constraints.constrained(self, lambda: self._bare(bare, scope), bare, metadata)
@@ -71,7 +71,7 @@ class TypeReader:
     def _is_converted(self, annotation: "Any") -> bool:
         return any(annotation is cls for cls in self.converters)
 
-    def _bare(self, annotation: "Any", scope: "Scope") -> Type:
+    def _bare(self, annotation: "Any", scope: "AnnotationScope") -> Type:
         if self.converters and self._is_converted(annotation):
             from opfold.compiler.analysis.composites import converted
 
@@ -93,14 +93,14 @@ class TypeReader:
 
         return composite(self, annotation, scope)
 
-    def _unfilled(self, variable: "Any", scope: "Scope") -> Type:
+    def _unfilled(self, variable: "Any", scope: "AnnotationScope") -> Type:
         if hasattr(variable, "has_default") and variable.has_default():
             options = (variable.__default__,)
         else:
             options = variable.__constraints__ or (variable.__bound__ or object,)
         return self.structure(variable, scope, lambda: union_of([self.read(each, scope) for each in options]))
 
-    def structure(self, annotation: "Any", scope: "Scope", build: "Callable[[], Type]") -> Type:
+    def structure(self, annotation: "Any", scope: "AnnotationScope", build: "Callable[[], Type]") -> Type:
         """Build a union or a container, which an alias can make recursive."""
         # Counting open records makes a cycle that passes through a record close at that record.
         records = sum(key[0] == "record" for key in self._open)

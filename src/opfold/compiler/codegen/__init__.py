@@ -73,7 +73,7 @@ def _identifier(text: str) -> str:
     return "n" + text if text[0].isdigit() else text
 
 
-class Names:
+class Identifiers:
     """Hands out the identifiers of one scope, each once."""
 
     def __init__(self, taken: "Iterable[str]" = ()) -> None:
@@ -137,8 +137,8 @@ class Unit:
 
     def __init__(self, title: str) -> None:
         self._title = title
-        self.stem = Names().take(title)
-        self._names = Names(RESERVED)
+        self.stem = Identifiers().take(title)
+        self._names = Identifiers(RESERVED)
         self._imports: dict[tuple[str, str], str] = {}
         self._bound: dict[object, str] = {}
         self.roots: dict[str, Ref] = {}  # what `link` must be given, or must import

@@ -3,15 +3,13 @@
 from opfold.compiler.codegen import LINK, Lines, Unit, literal, options
 from opfold.compiler.codegen.converters import Converters
 from opfold.compiler.codegen.fields import call_of, local_names, read_fields, variable
-from opfold.compiler.model import HOOKS
-from opfold.compiler.model.types import ANY, STR, Items, alternatives, core, json_classes, scalar_kind, walk
+from opfold.compiler.model import ANY, STR, Items, alternatives, core, json_classes, scalar_kind, walk
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
-    from opfold.compiler.model import Operation
-    from opfold.compiler.model.types import Field, Type
+    from opfold.compiler.model import Field, Operation, Type
 
 
 def result_shape(result: "Type | None") -> str:
@@ -92,7 +90,7 @@ def operation_unit(operation: "Operation") -> Unit:
     arguments, results = Converters(unit, "to", for_caller=True), Converters(unit, "from", operation.converted)
     request, is_async = operation.request, operation.awaits == "always"
     result = operation.result or ANY
-    if operation.names.kind in HOOKS:  # only the server sees the result, so it needs no JSON form
+    if operation.is_hook:  # only the server sees the result, so it needs no JSON form
         unit.body.add("", "def encode(result: Any) -> None:", "    return None", "")
     else:
         unit.body.add(f"encode = {unit.use('checked')}({results.of(result)})")

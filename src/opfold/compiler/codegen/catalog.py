@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from opfold.compiler.codegen.call import path_inputs, result_shape
 from opfold.compiler.codegen.schema import Schemas
-from opfold.compiler.model.types import STR, core, not_null, scalar_kind
+from opfold.compiler.model import STR, core, not_null, scalar_kind
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from opfold.compiler.model import Operation
-    from opfold.compiler.model.types import Field
+    from opfold.compiler.model import Field, Operation
     from opfold.program.catalog import CatalogEntry, PromptArgument, ResourceEntry, Schema, TemplateEntry, ToolEntry
 
 _HINTS = {

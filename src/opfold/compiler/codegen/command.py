@@ -1,8 +1,7 @@
 """The table by which the command line turns tokens into the arguments that `call` takes."""
 
 from opfold.compiler.codegen.fields import is_secret
-from opfold.compiler.model import Names, Operation
-from opfold.compiler.model.types import (
+from opfold.compiler.model import (
     ANY,
     BOOL,
     NONE,
@@ -22,7 +21,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
 
-    from opfold.compiler.model.types import Field, Type
+    from opfold.compiler.model import Field, Type
     from opfold.program.commands import Action, Grammar, Slot
 
 _CONTAINERS: "tuple[tuple[Action, type[Type]], ...]" = (("list", Items), ("pairs", Mapping), ("record", Record))
@@ -99,9 +98,9 @@ def record_fields(node: "Type") -> "list[Field]":
     return [field for field in fields if field.cli_name in usable]
 
 
-def variadic(operation: "Operation") -> "Field | None":
+def variadic(request: Record) -> "Field | None":
     """The positional that takes any number of words: the last, or a list with only plain ones after it."""
-    positionals = [field for field in operation.request.arguments if field.positional]
+    positionals = [field for field in request.arguments if field.positional]
     for field in reversed(positionals):
         action = action_of(field.type)
         if action == "list" or (field is positionals[-1] and action in ("several", "pairs")):
@@ -111,9 +110,9 @@ def variadic(operation: "Operation") -> "Field | None":
     return None
 
 
-def negations(operation: "Operation", switch: "Field") -> dict[str, str]:
+def negations(request: Record, switch: "Field") -> dict[str, str]:
     """The flag that turns a switch off, by each long flag that turns it on. That of `--no-cache` is `--cache`."""
-    taken = {flag for field in operation.request.arguments for flag in field.spellings}
+    taken = {flag for field in request.arguments for flag in field.spellings}
     found = {}
     for flag in switch.spellings:
         if flag.startswith("--no-") and "--" + flag[5:] not in taken:
@@ -168,18 +167,18 @@ def _positional(slot: "Slot", is_variadic: bool) -> "Slot":
     return {"key": slot["key"], "action": "value"}
 
 
-def as_command(settings: "Iterable[Field]") -> Operation:
+def as_options(settings: "Iterable[Field]") -> Record:
     """Settings are parsed and shown as the options of a command would be."""
     unique: dict[str, Field] = {}
     for field in settings:
         first = unique.setdefault(field.attribute, field.replace(key=field.attribute, source="argument"))
         if field.help and not first.help:
             unique[field.attribute] = first.replace(help=field.help)
-    return Operation(Names("", "builtin"), Record("settings", tuple(unique.values())), None)
+    return Record("settings", tuple(unique.values()))
 
 
-def grammar(operation: "Operation") -> "Grammar":
-    slots, spread = _Slots(), variadic(operation)
+def grammar(request: Record) -> "Grammar":
+    slots, spread = _Slots(), variadic(request)
     table: Grammar = {
         "positionals": [],
         "variadic": None if spread is None else spread.key,
@@ -188,10 +187,10 @@ def grammar(operation: "Operation") -> "Grammar":
         "groups": {},
         "records": slots.records,
         "names": {},
-        "inputs": [field.key for field in operation.request.arguments if field.is_input],
-        "secrets": [field.key for field in operation.request.arguments if is_secret(field)],
+        "inputs": [field.key for field in request.arguments if field.is_input],
+        "secrets": [field.key for field in request.arguments if is_secret(field)],
     }
-    for field in operation.request.arguments:
+    for field in request.arguments:
         slot = slots.of(field)
         table["names"][field.key] = field.cli_name.upper() if field.positional else "--" + field.cli_name
         if slot["action"] == "record":
@@ -201,7 +200,7 @@ def grammar(operation: "Operation") -> "Grammar":
             continue
         table["options"].update(dict.fromkeys(field.spellings, slot))
         if slot["action"] == "switch":
-            for flag, negation in negations(operation, field).items():
+            for flag, negation in negations(request, field).items():
                 for spelling in (negation, "--no-" + flag[2:]):  # the regular form works for every switch
                     table["options"].setdefault(spelling, {"key": field.key, "action": "switch", "sets": False})
     return table

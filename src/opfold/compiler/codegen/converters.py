@@ -5,8 +5,7 @@ or is composed from them.
 """
 
 from opfold.compiler.codegen import literal, sequence
-from opfold.compiler.model import Ref
-from opfold.compiler.model.types import (
+from opfold.compiler.model import (
     ANY,
     BOOL,
     FLOAT,
@@ -20,6 +19,7 @@ from opfold.compiler.model.types import (
     Mapping,
     Record,
     RecursiveRef,
+    Ref,
     Scalar,
     Tuple,
     Type,

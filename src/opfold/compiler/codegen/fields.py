@@ -1,18 +1,18 @@
 """Source that checks the fields of a record, or the arguments of a call, and then passes them on."""
 
-from opfold.compiler.codegen import LOCAL, Lines, Names, keyword, literal
-from opfold.compiler.model.types import ANY, RecursiveRef, json_classes, non_null_classes, walk
+from opfold.compiler.codegen import LOCAL, Identifiers, Lines, keyword, literal
+from opfold.compiler.model import ANY, RecursiveRef, json_classes, non_null_classes, walk
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping
 
     from opfold.compiler.codegen.converters import Converters
-    from opfold.compiler.model.types import Field, Record
+    from opfold.compiler.model import Field, Record
 
 
 def local_names(fields: "Iterable[Field]") -> "dict[Field, str]":
-    names = Names()
+    names = Identifiers()
     return {field: names.take(LOCAL + field.name) for field in fields}
 
 

@@ -9,7 +9,7 @@ from opfold.compiler.codegen.converters import Converters
 from opfold.compiler.codegen.fields import is_secret
 from opfold.compiler.codegen.phrases import as_text, limit_phrase
 from opfold.compiler.codegen.schema import Schemas
-from opfold.compiler.model.types import Field, Limited, Record, Type, core, not_null, scalar_kind
+from opfold.compiler.model import Field, Limited, Record, Type, core, not_null, scalar_kind
 
 _SHOWN_AS = {"min_length": "minLength", "max_length": "maxLength", "ge": "minimum", "le": "maximum"}
 _KEYWORDS = ("type", "default", "enum", *_SHOWN_AS.values())
@@ -46,9 +46,7 @@ def _flat(field: Field) -> dict[str, Any]:
 
 def form_unit(answer: Type) -> Unit:
     """A module whose `link` gives the `Form`."""
-    record = (
-        answer if isinstance(answer, Record) else Record("Answer", (Field("value", "value", "value", answer),), "dict")
-    )
+    record = answer if isinstance(answer, Record) else Record("Answer", (Field("value", answer),), "dict")
     schema = {
         "type": "object",
         "properties": {field.key: _labelled(field) for field in record.arguments},

@@ -2,7 +2,7 @@
 
 from opfold.compiler.codegen.command import (
     action_of,
-    as_command,
+    as_options,
     field_action,
     names_file,
     negations,
@@ -11,15 +11,14 @@ from opfold.compiler.codegen.command import (
     word_types,
 )
 from opfold.compiler.codegen.phrases import as_text, choices_of, label, limit_phrases
-from opfold.compiler.model.types import ANY, alternatives, json_classes
+from opfold.compiler.model import ANY, alternatives, json_classes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
     from typing import Any
 
-    from opfold.compiler.model import Operation
-    from opfold.compiler.model.types import Field, Type
+    from opfold.compiler.model import Field, Operation, Record, Type
     from opfold.program.commands import Manual, Parameter, Variable
 
 _DEEPEST = 3  # dots in a flag that help lists
@@ -82,9 +81,9 @@ def _fields(record: "Field", name: str, outer: "tuple[Type, ...]", required: boo
         yield from _fields(field.replace(hidden=parameter["hidden"]), dotted, (*outer, *parts[:1]), is_needed)
 
 
-def _parameters(operation: "Operation") -> "Iterator[Parameter]":
-    spread = variadic(operation)
-    for field in operation.request.arguments:
+def _parameters(request: "Record") -> "Iterator[Parameter]":
+    spread = variadic(request)
+    for field in request.arguments:
         if field.positional:
             parameter = _parameter(field, field.cli_name.upper(), [], field.required)
             if parameter["action"] == "switch":
@@ -95,13 +94,13 @@ def _parameters(operation: "Operation") -> "Iterator[Parameter]":
         else:
             parameter = _parameter(field, f"--{field.cli_name}", field.spellings, field.required)
             if parameter["action"] == "switch":
-                parameter["negations"] = negations(operation, field)
+                parameter["negations"] = negations(request, field)
         yield parameter
         yield from _fields(field, field.cli_name, (), field.required)
 
 
 def settings_of(fields: "Sequence[Field]") -> "list[Parameter]":
-    return list(_parameters(as_command(fields))) if fields else []
+    return list(_parameters(as_options(fields))) if fields else []
 
 
 def manual(operation: "Operation") -> "Manual":
@@ -113,7 +112,7 @@ def manual(operation: "Operation") -> "Manual":
         "confirms": operation.confirm is not None,
         "gives_items": list in json_classes(operation.result or ANY) and not is_untyped,
         "is_builtin": operation.names.kind == "builtin",
-        "parameters": list(_parameters(operation)),
+        "parameters": list(_parameters(operation.request)),
         "environment": variables(operation, sources=SECRETS),
         "settings": settings_of([each for each in operation.all_fields() if each.source == "setting"]),
     }

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from opfold.compiler.codegen.schema import Schemas
-from opfold.compiler.model.types import ANY, STR, Items, core
+from opfold.compiler.model import ANY, STR, Items, core
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 
-from opfold.compiler.model.types import (
+from opfold.compiler.model import (
     Custom,
     Items,
     Limited,

@@ -1,7 +1,6 @@
 """Types and limits in words, for errors, help and schema descriptions."""
 
-from opfold.compiler.model import value_of
-from opfold.compiler.model.types import (
+from opfold.compiler.model import (
     BOOL,
     NONE,
     Choice,
@@ -15,6 +14,7 @@ from opfold.compiler.model.types import (
     Union,
     alternatives,
     not_null,
+    value_of,
 )
 
 TYPE_CHECKING = False

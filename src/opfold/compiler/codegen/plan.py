@@ -5,14 +5,13 @@ from __future__ import annotations
 from opfold.compiler.codegen import LINK, Lines, Unit, literal, options, sequence
 from opfold.compiler.codegen.converters import Converters
 from opfold.compiler.codegen.fields import call_of, if_given, local_names, variable
-from opfold.compiler.model.types import ANY, Items, json_classes, not_null
+from opfold.compiler.model import ANY, Items, json_classes, not_null
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
-    from opfold.compiler.model import Operation, Service
-    from opfold.compiler.model.types import Field, Type
+    from opfold.compiler.model import Field, Operation, Service, Type
 
 
 def provider(types: Converters, service: Service, made: dict[Service, str]) -> str:

@@ -4,14 +4,14 @@ from itertools import takewhile
 
 from opfold.compiler.codegen import Lines, attribute, literal
 from opfold.compiler.codegen.fields import call_of, convert_field, local_names, read_fields
-from opfold.compiler.model.types import Choice
+from opfold.compiler.model import Choice
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
     from opfold.compiler.codegen.converters import Converters
-    from opfold.compiler.model.types import Field, Record, RecursiveRef
+    from opfold.compiler.model import Field, Record, RecursiveRef
 
 
 def link_function(types: "Converters", link: "RecursiveRef") -> None:

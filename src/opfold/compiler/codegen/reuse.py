@@ -1,6 +1,6 @@
 """Which records a schema writes once, under `$defs`."""
 
-from opfold.compiler.model.types import (
+from opfold.compiler.model import (
     Choice,
     Custom,
     Items,

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from opfold.compiler.codegen import Names
+from opfold.compiler.codegen import Identifiers
 from opfold.compiler.codegen.patterns import is_portable, without_unportable
 from opfold.compiler.codegen.phrases import BOUNDS, as_text, limit_phrase, requirements
 from opfold.compiler.codegen.reuse import Reuse
-from opfold.compiler.model import Ref, value_of
-from opfold.compiler.model.types import (
+from opfold.compiler.model import (
     STR,
     Choice,
     Custom,
@@ -16,19 +15,21 @@ from opfold.compiler.model.types import (
     Mapping,
     Record,
     RecursiveRef,
+    Ref,
     Scalar,
     Tuple,
     Union,
     core,
     not_null,
     scalar_kind,
+    value_of,
 )
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from opfold.compiler.model.types import Field, Type
+    from opfold.compiler.model import Field, Type
     from opfold.program.catalog import Schema
 
 _TYPES = {str: "string", int: "integer", float: "number", bool: "boolean", type(None): "null"}
@@ -101,7 +102,7 @@ def _any_of(schemas: list[Schema]) -> Schema:
 class Schemas:
     def __init__(self, is_result: bool) -> None:
         self._is_result = is_result
-        self._names = Names()
+        self._names = Identifiers()
         self._linked: dict[Type, str] = {}
         self._to_define: list[Type] = []
         self._reuse = Reuse()

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from opfold.compiler.codegen import LINK, Unit, literal, options, sequence
-from opfold.compiler.codegen.command import as_command, grammar
+from opfold.compiler.codegen.command import as_options, grammar
 from opfold.compiler.codegen.converters import Converters
 from opfold.compiler.codegen.fields import default_of, is_secret, variable_converter
 from opfold.compiler.codegen.paths import path_places
-from opfold.compiler.model.types import ANY, Choice, Record, Scalar, walk
+from opfold.compiler.model import ANY, Choice, Record, Scalar, walk
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Collection, Iterable, Mapping, Sequence
 
-    from opfold.compiler.model.types import Field
+    from opfold.compiler.model import Field
     from opfold.program.settings import CredentialFacts, SettingsTable
 
 
@@ -49,7 +49,7 @@ def table(
     settings: Mapping[str, Sequence[Field]], credentials: Iterable[Field], needed: Collection[str]
 ) -> SettingsTable:
     firsts = {name: fields[0] for name, fields in settings.items()}
-    flags = grammar(as_command(firsts.values()))
+    flags = grammar(as_options(firsts.values()))
     named: dict[str, CredentialFacts] = {}
     for field in credentials:
         facts = named.setdefault(str(field.env), {"headers": [], "parameters": []})

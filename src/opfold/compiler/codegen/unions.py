@@ -2,7 +2,7 @@
 
 from opfold.compiler.codegen import literal, sequence
 from opfold.compiler.codegen.phrases import expectation
-from opfold.compiler.model.types import (
+from opfold.compiler.model import (
     FLOAT,
     STR,
     Choice,

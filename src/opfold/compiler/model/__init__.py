@@ -1,30 +1,51 @@
-"""What analysis learned about the definitions: frozen operations here, and beside them types and diagnostics."""
+"""What analysis learned about the definitions: operations, and the tree of types behind their parameters."""
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator, Mapping
-    from typing import Any, ClassVar, Literal, Self, dataclass_transform
+    from collections import abc
+    from collections.abc import Iterable, Iterator, Sequence
+    from typing import Any, ClassVar, Literal, Protocol, TypeVar, dataclass_transform
 
-    from opfold.compiler.model.types import Custom, Field, Record, Type
     from opfold.program.tables import Background, Hook
 
+    T = TypeVar("T")
+    ScalarKind = Literal[
+        "str", "int", "float", "bool", "none", "any", "content", "text_input", "binary_input",
+        "bytes", "decimal", "path", "uuid", "date", "time", "datetime", "timedelta",
+    ]  # fmt: skip
+    Container = Literal["list", "tuple", "set", "frozenset", "iterator"]
+    Source = Literal["argument", "env", "setting", "credential", "service", "context", "call", "job", "tag"]
+    Passing = Literal["keyword", "positional", "star"]
+    RecordStyle = Literal["call", "keywords", "mapping", "dict"]
     ServiceForm = Literal["plain", "generator", "manager", "resolver"]
     OperationKind = Literal["tool", "prompt", "resource", "template", "completer", "builtin"] | Hook
     Awaits = Literal["never", "always", "maybe"]
     # "run" skips what only people read; "show" has all; "write" leaves out defaults that are computed at import.
     Detail = Literal["run", "show", "write"]
+
+    class OperationNames(Protocol):
+        """Where an operation appears. The registry knows this without reading its signature."""
+
+        id: str
+        kind: OperationKind  # "tool" for any `@app.operation`, even one that is only a command
+        commands: tuple[str, ...]  # words joined by spaces; the first is the main one
+        mcp: str | None  # the tool's or prompt's name, or the URI
+        hidden: bool
 else:
 
     def dataclass_transform(**_):
         return lambda cls: cls
 
 
-HOOKS = ("authenticator", "health", "eager")
+def changed_copy(self: "T", **changes: "Any") -> "T":
+    other = object.__new__(type(self))
+    other.__dict__ = self.__dict__ | changes
+    return other
 
 
 @dataclass_transform(frozen_default=True, eq_default=False)
 class Frozen:
-    """An immutable record, compared by identity. `dataclasses` would take longer to import than a command to run."""
+    """A record that mypy keeps unchanged, compared by identity. `dataclasses` takes longer to import than a command."""
 
     _names: "ClassVar[tuple[str, ...]]"
 
@@ -32,36 +53,277 @@ class Frozen:
         cls._names = tuple(cls.__annotations__)
 
     def __init__(self, *values: "Any", **named: "Any") -> None:
-        held = self.__dict__
         for place, value in enumerate(values):
-            held[self._names[place]] = value
-        if named:
-            held.update(named)
+            named[self._names[place]] = value
+        self.__dict__ = named
 
-    def __setattr__(self, name: str, value: object) -> None:
-        raise AttributeError(f"{type(self).__name__} is read-only")
-
-    def replace(self, **changes: "Any") -> "Self":
-        other = object.__new__(type(self))
-        object.__setattr__(other, "__dict__", self.__dict__ | changes)
-        return other
+    replace = changed_copy
 
 
-class Ref(Frozen):
+class Ref:
     """An object of the author's that generated code uses: by its own name, or by `steps` from `parent`."""
 
-    value: "Any"
-    name: str
-    parent: "Ref | None" = None
-    steps: tuple[str | int, ...] = ()
+    def __init__(
+        self, value: "Any", name: str, parent: "Ref | None" = None, steps: "tuple[str | int, ...]" = ()
+    ) -> None:
+        self.value = value
+        self.name = name
+        self.parent = parent
+        self.steps = steps
 
-    def child(self, value: "Any", name: str, *steps: str | int) -> "Ref":
+    def child(self, value: "Any", name: str, *steps: "str | int") -> "Ref":
         return Ref(value, name, self.parent or self, self.steps + steps)
+
+
+def reference(thing: "Any", fallback: str = "function") -> Ref:
+    name = getattr(thing, "__name__", fallback)
+    return Ref(thing, name if isinstance(name, str) and name.isidentifier() else fallback)
 
 
 def value_of(held: "Any") -> "Any":
     """The model holds a plain value as it is, and any other as a Ref."""
     return held.value if isinstance(held, Ref) else held
+
+
+class Type(Frozen):
+    pass
+
+
+class Scalar(Type):
+    kind: "ScalarKind"  # its converters are `to_<kind>` and `from_<kind>`
+
+
+STR, INT, FLOAT, BOOL = Scalar("str"), Scalar("int"), Scalar("float"), Scalar("bool")
+NONE, ANY = Scalar("none"), Scalar("any")
+TEXT_INPUT, BINARY_INPUT = Scalar("text_input"), Scalar("binary_input")
+TEXT_KINDS = ("str", "bytes", "decimal", "path", "uuid", "date", "time", "datetime", "timedelta")
+
+
+class Choice(Type):
+    """A literal or an enum. `members` iterates over the Python objects that pair with the JSON `values`."""
+
+    values: "tuple[Any, ...]"
+    members: Ref | None = None
+    names: tuple[tuple[str, int], ...] = ()  # each name of an enum's member, with its index in `values`
+
+
+class Items(Type):
+    item: Type
+    container: "Container"
+    make: Ref | None = None  # turns the list into another class, such as a deque
+    is_async: bool = False  # of an iterator
+
+
+class Tuple(Type):
+    items: tuple[Type, ...]
+
+
+class Mapping(Type):
+    key: Type
+    value: Type
+    make: Ref | None = None  # turns the dict into another class
+
+
+class Union(Type):
+    members: tuple[Type, ...]
+
+
+class Limited(Type):
+    base: Type
+    limits: "tuple[tuple[str, Any], ...]"  # (rule, bound); a bound that is not a plain literal is a Ref
+
+
+class Custom(Type):
+    """A type that travels as `wire` and is made, or taken apart, by the author's function."""
+
+    wire: Type
+    convert: Ref | None
+    cls: Ref | None = None
+    published: Type | None = None  # shown in place of `wire`
+    schema: "dict[str, Any] | None" = None  # a library's own schema for it
+    secret: bool = False  # no message may show what was sent
+
+
+class RecursiveRef(Type):
+    """A type's mention of itself: the only place where the tree has a cycle."""
+
+    name: str
+    holder: list[Type]  # filled once the target is complete
+
+
+class Field:
+    """A parameter, or a field of a record. Analysis fills it in, and nothing changes it afterwards."""
+
+    def __init__(
+        self,
+        name: str,
+        type: Type,
+        source: "Source" = "argument",
+        passing: "Passing" = "keyword",
+        default: "Ref | None" = None,
+        factory: "Ref | None" = None,
+    ) -> None:
+        self.name = name  # the keyword that the function or constructor takes
+        self.key = name  # its name in JSON
+        self.attribute = name  # its name on an instance
+        self.type = type
+        self.source = source
+        self.passing = passing
+        self.default = default  # absent for an optional field that is simply left out
+        self.factory = factory
+        self.required = True
+
+    replace = changed_copy
+
+    copies: bool = False  # the default is mutable
+    shown: "Any" = None  # the default as JSON, where it is published
+    other_keys: tuple[str, ...] = ()  # names that are accepted too, and not published
+    examples: "tuple[Any, ...]" = ()  # as JSON
+    help: str = ""
+    positional: bool = False
+    cli_name: str = ""
+    flags: tuple[str, ...] = ()
+    over_mcp: bool = True  # whether an MCP client may give this argument
+    hidden: bool = False  # from help and completion
+    counts: bool = False  # its value is how often its flag is given
+    takes_remainder: bool = False  # all further words, even those that look like flags
+    env: str | None = None
+    header: str | None = None
+    service: "Service | None" = None
+    # In results only
+    getter: Ref | None = None  # takes the instance, in place of reading `attribute`
+    unset: Ref | None = None  # the value that leaves the field out
+
+    @property
+    def may_be_absent(self) -> bool:
+        """Whether it is left out when not given, as an optional key of a TypedDict is."""
+        return not self.required and self.default is None and self.factory is None
+
+    @property
+    def is_input(self) -> bool:
+        """Whether it is a `TextIO` or a `BinaryIO`, or a list of them."""
+        if type(self.type) is Scalar:
+            return is_input(self.type)
+        node = not_null(self.type.base if isinstance(self.type, Limited) else self.type)
+        node = node.base if isinstance(node, Limited) else node
+        if isinstance(node, Items) and not node.container.endswith("set") and node.make is None:
+            node = node.item
+        return is_input(node)
+
+    @property
+    def is_supplied(self) -> bool:
+        """Whether its value comes with the call, from somebody other than the caller."""
+        return self.source in ("setting", "credential")
+
+    @property
+    def spellings(self) -> list[str]:
+        """An option's flags, the main one first."""
+        if not self.flags:
+            return ["--" + self.cli_name]
+        further = [flag.replace("_", "-").lower() if flag.startswith("--") else flag for flag in map(str, self.flags)]
+        return list(dict.fromkeys(["--" + self.cli_name, *further]))
+
+
+class Record(Type):
+    """Named fields: a record type, or the parameters of a function.
+
+    `style` says how to make one: "call" passes every field to `make`, "keywords" passes those given, "mapping" passes
+    one dict of those given, and "dict" is that dict itself.
+    """
+
+    name: str
+    fields: tuple[Field, ...]
+    style: "RecordStyle" = "call"
+    make: Ref | None = None
+    cls: Ref | None = None
+
+    @property
+    def arguments(self) -> list[Field]:
+        """The fields that callers see."""
+        return [field for field in self.fields if field.source in ("argument", "tag")]
+
+    @property
+    def mcp_arguments(self) -> list[Field]:
+        return [field for field in self.arguments if field.over_mcp]
+
+
+def scalar_kind(node: Type) -> "ScalarKind | None":
+    return node.kind if isinstance(node, Scalar) else None
+
+
+def is_input(node: Type) -> bool:
+    return node is TEXT_INPUT or node is BINARY_INPUT
+
+
+def union_of(members: "Sequence[Type]") -> Type:
+    flat = [each for member in members for each in (member.members if isinstance(member, Union) else (member,))]
+    unique = tuple(dict.fromkeys(flat))
+    if ANY in unique:
+        return ANY
+    return unique[0] if len(unique) == 1 else Union(unique)
+
+
+def unparsed(published: Type, convert: Ref | None = None) -> Type:
+    """A type that a validator of the author's parses, and so gets as it was sent."""
+    return Custom(ANY, convert, published=published)
+
+
+def core(node: Type) -> Type:
+    """The type that callers see, without limits, links and converters."""
+    if isinstance(node, Limited):
+        return core(node.base)
+    if isinstance(node, Custom):
+        return core(node.published or node.wire)
+    return core(node.holder[0]) if isinstance(node, RecursiveRef) and node.holder else node
+
+
+def alternatives(node: Type) -> list[Type]:
+    node = core(node)
+    return [each for member in node.members for each in alternatives(member)] if isinstance(node, Union) else [node]
+
+
+def non_null_alternatives(node: Type) -> list[Type]:
+    return [each for each in alternatives(node) if each is not NONE]
+
+
+def not_null(node: Type) -> Type:
+    if isinstance(node, Union) and NONE in node.members:
+        members = tuple(member for member in node.members if member is not NONE)
+        return members[0] if len(members) == 1 else Union(members)
+    return node
+
+
+def json_classes(node: Type) -> set[type]:
+    """The classes that this type's values have once they are JSON data."""
+    found: set[type] = set()
+    for each in alternatives(node):
+        if each is ANY:
+            found |= {str, int, float, bool, list, dict, type(None)}
+        elif isinstance(each, Scalar):
+            plain = {"int": int, "float": float, "bool": bool, "none": type(None)}
+            found.add(str if each.kind in TEXT_KINDS or is_input(each) else plain.get(each.kind, dict))
+        elif isinstance(each, Choice):
+            found.update(map(type, each.values))
+        else:
+            found.add(list if isinstance(each, (Items, Tuple)) else dict)
+    return found
+
+
+def non_null_classes(node: Type) -> set[type]:
+    return json_classes(node) - {type(None)}
+
+
+def walk(node: Type, fields: bool = True) -> "Iterator[Type]":
+    """This type and every type inside it, once each. Without `fields`, it stays out of records."""
+    pending, seen = [node], {node}
+    for each in pending:
+        yield each
+        for value in () if type(each) is Scalar else vars(each).values():
+            for part in value if isinstance(value, (tuple, list)) else (value,):
+                part = part.type if fields and isinstance(part, Field) else part
+                if isinstance(part, Type) and part not in seen:
+                    seen.add(part)
+                    pending.append(part)
 
 
 class Service(Frozen):
@@ -75,22 +337,19 @@ class Service(Frozen):
     streams: bool = False  # a middleware that lets an iterator result pass uncollected
 
 
-class Names(Frozen):
-    """Where an operation appears. Known without reading its signature."""
+class Operation:
+    """Anything that can be called: resources, prompts, built-in commands and a server's hooks too.
 
-    id: str
-    kind: "OperationKind"  # "tool" for any `@app.operation`, even one that is only a command
-    commands: tuple[str, ...] = ()  # words joined by spaces; the first is the main one
-    mcp: str | None = None  # the tool's or prompt's name, or the URI
-    hidden: bool = False
+    Analysis fills it in, and nothing changes it afterwards.
+    """
 
+    def __init__(self, names: "OperationNames", request: Record, result: "Type | None") -> None:
+        self.names = names
+        self.request = request  # a function's parameters, or a class operation's request
+        self.result = result  # None when there is no annotation
 
-class Operation(Frozen):
-    """Anything that can be called: resources, prompts, built-in commands and a server's hooks too."""
+    replace = changed_copy
 
-    names: Names
-    request: "Record"  # a function's parameters, or a class operation's request
-    result: "Type | None"  # None when there is no annotation
     handler: "Record | None" = None  # a class operation's constructor
     passes_context: bool = False  # to `execute`
     converted: "tuple[Custom, ...]" = ()  # the registered classes, which may turn up where the result is `Any`
@@ -108,14 +367,15 @@ class Operation(Frozen):
     scopes: tuple[str, ...] = ()
     ignored: tuple[str, ...] = ()
     completers: tuple[str, ...] = ()
+    is_hook: bool = False  # one of a server's own, which no caller sees
     # For people and catalogs only
     title: str | None = None
     summary: str = ""
     description: str = ""
     hints: tuple[tuple[str, bool], ...] = ()
-    input_schema: "Mapping[str, Any] | None" = None
+    input_schema: "abc.Mapping[str, Any] | None" = None
     tags: tuple[str, ...] = ()
-    meta: "Mapping[str, Any] | None" = None
+    meta: "abc.Mapping[str, Any] | None" = None
     icons: "tuple[dict[str, Any], ...]" = ()
     resource_name: str = ""
     mime_type: str | None = None

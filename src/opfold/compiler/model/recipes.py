@@ -9,9 +9,7 @@ from opfold.compiler.model import Ref
 class Made(Ref):
     """A value that a library's function made, so that written code can make it again."""
 
-    function: Callable[..., Any] = object
-    arguments: tuple[Any, ...] = ()
-
-
-def made(name: str, function: Callable[..., Any], *arguments: Any) -> Made:
-    return Made(value=function(*arguments), name=name, function=function, arguments=arguments)
+    def __init__(self, name: str, function: Callable[..., Any], *arguments: Any) -> None:
+        super().__init__(function(*arguments), name)
+        self.function = function
+        self.arguments = arguments

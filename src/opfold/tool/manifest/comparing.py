@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 
-from opfold.compiler.model.types import TEXT_KINDS
+from opfold.compiler.model import TEXT_KINDS
 from opfold.tool.manifest import Alternative, Choice, Field, Items, Mapping, Operation, Record, Tuple, Type
 from opfold.tool.manifest.limits import names_a_file, same, unmet
 from opfold.tool.manifest.phrases import either, quoted

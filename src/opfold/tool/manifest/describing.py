@@ -3,15 +3,13 @@
 from datetime import timedelta
 from typing import Any
 
-from opfold.compiler import model
-from opfold.compiler.codegen import Names
+from opfold.compiler import InMemory, model
+from opfold.compiler.codegen import Identifiers
 from opfold.compiler.codegen.call import result_shape
 from opfold.compiler.codegen.catalog import mime_type_of
-from opfold.compiler.codegen.command import as_command, field_action, record_fields
+from opfold.compiler.codegen.command import as_options, field_action, record_fields
 from opfold.compiler.codegen.manual import SECRETS, variables
 from opfold.compiler.codegen.phrases import limit_phrase
-from opfold.compiler.memory import InMemory
-from opfold.compiler.model import types
 from opfold.program import BUILTIN
 from opfold.tool import manifest
 from opfold.tool.manifest import Field, Limit, Limited, Manifest, Operation, Type
@@ -32,11 +30,9 @@ def describe(program: InMemory) -> Manifest:
     """The program's detail must be "write", which leaves out the defaults that came from this machine."""
     program.registry.load()
     about, entries = program.about, program.registry.entries
-    builtins = {
-        each.names.commands[0]: id.removeprefix(BUILTIN) for id, each in entries.items() if each.names.kind == "builtin"
-    }
+    builtins = {each.commands[0]: id.removeprefix(BUILTIN) for id, each in entries.items() if each.kind == "builtin"}
     declared, table = program.declarations().read_all().settings, _Types()
-    settings = as_command(field for fields in declared.values() for field in fields).request.arguments
+    settings = as_options(field for fields in declared.values() for field in fields).arguments
     return Manifest(
         opfold_manifest=manifest.VERSION,
         name=about["name"],
@@ -44,7 +40,7 @@ def describe(program: InMemory) -> Manifest:
         description=about["description"],
         builtins={**about["flags"], **builtins},
         ignored_arguments=sorted(program.app.ignored_arguments),
-        operations=[_operation(program.operation(id)) for id, each in entries.items() if each.names.kind in _KINDS]
+        operations=[_operation(program.operation(id)) for id, each in entries.items() if each.kind in _KINDS]
         + list(describe_click_commands(program)),
         defaults=dict(about["defaults"]),
         config=about["config"],
@@ -70,7 +66,7 @@ def _operation(source: model.Operation) -> Operation:
         summary=source.summary,
         description="" if source.description == source.summary else source.description,
         parameters=[table.parameter(each, bool(names.commands)) for each in source.request.arguments],
-        result="any" if is_prompt else table.of(source.result or types.ANY, is_result=True),
+        result="any" if is_prompt else table.of(source.result or model.ANY, is_result=True),
         shape="content" if is_prompt else result_shape(source.result),
         types=table.named,
         variables=[
@@ -94,7 +90,7 @@ def _operation(source: model.Operation) -> Operation:
     )
 
 
-def _limit(node: types.Limited, rule: str, given: Any) -> Limit:
+def _limit(node: model.Limited, rule: str, given: Any) -> Limit:
     bound = model.value_of(given)
     if rule == "predicate":
         bound = getattr(bound, "__name__", type(bound).__name__)
@@ -110,10 +106,10 @@ class _Types:
 
     def __init__(self) -> None:
         self.named: dict[str, Type] = {}
-        self._names = Names()
-        self._known: dict[types.Type, str] = {}
+        self._names = Identifiers()
+        self._known: dict[model.Type, str] = {}
 
-    def parameter(self, source: types.Field, is_command: bool) -> Field:
+    def parameter(self, source: model.Field, is_command: bool) -> Field:
         field = self._field(source, is_result=False)
         field.cli_name, field.env, field.header = source.cli_name, source.env, source.header
         field.mcp = source.over_mcp
@@ -121,47 +117,47 @@ class _Types:
             field.positional, field.flags = source.positional, [] if source.positional else source.spellings
         return field
 
-    def _field(self, source: types.Field, is_result: bool) -> Field:
+    def _field(self, source: model.Field, is_result: bool) -> Field:
         field = Field(source.key, self.of(source.type, is_result), source.required, help=source.help)
         if not is_result:
             field.default, field.action = source.shown, field_action(source)
             field.hidden, field.remainder = source.hidden, source.takes_remainder
         return field
 
-    def of(self, node: types.Type, is_result: bool) -> Type:
-        if not isinstance(node, types.Record | types.RecursiveRef):
+    def of(self, node: model.Type, is_result: bool) -> Type:
+        if not isinstance(node, model.Record | model.RecursiveRef):
             return self._unnamed(node, is_result)
-        target = node.holder[0] if isinstance(node, types.RecursiveRef) else node
+        target = node.holder[0] if isinstance(node, model.RecursiveRef) else node
         if target not in self._known:
             self._known[target] = name = self._names.take(node.name)
             self.named[name] = self._unnamed(target, is_result)
         return manifest.Named(self._known[target])
 
-    def _unnamed(self, node: types.Type, is_result: bool) -> Type:
-        def inner(part: types.Type) -> Type:
+    def _unnamed(self, node: model.Type, is_result: bool) -> Type:
+        def inner(part: model.Type) -> Type:
             return self.of(part, is_result)
 
         match node:
-            case types.Scalar():
+            case model.Scalar():
                 return node.kind
-            case types.Choice():
+            case model.Choice():
                 names = {} if is_result else {name: node.values[index] for name, index in node.names}
                 return manifest.Choice(list(node.values), names)
-            case types.Items():
+            case model.Items():
                 items = manifest.Items(inner(node.item))
                 return Limited(items, [_UNIQUE]) if node.container.endswith("set") else items
-            case types.Tuple():
+            case model.Tuple():
                 return manifest.Tuple(list(map(inner, node.items)))
-            case types.Mapping():
+            case model.Mapping():
                 return manifest.Mapping(inner(node.key), inner(node.value))
-            case types.Union():
+            case model.Union():
                 return manifest.Union(list(map(inner, node.members)))
-            case types.Limited():
+            case model.Limited():
                 return Limited(inner(node.base), [_limit(node, *each) for each in node.limits])
-            case types.Custom():
+            case model.Custom():
                 wire, checks = inner(node.published or node.wire), _checks(node, is_result)
                 return Limited(wire, checks) if checks else wire
-            case types.Record():
+            case model.Record():
                 fields = {each: self._field(each, is_result) for each in node.arguments}
                 for each in [] if is_result else record_fields(node):
                     fields[each].cli_name = each.cli_name
@@ -169,7 +165,7 @@ class _Types:
         return inner(node)
 
 
-def _checks(node: types.Custom, is_result: bool) -> list[Limit]:
+def _checks(node: model.Custom, is_result: bool) -> list[Limit]:
     """What a converter asks of a value beyond its wire type. We can only tell whether that is still the same."""
     if node.schema is not None:
         schema = {key: value for key, value in node.schema.items() if key not in ("title", "description", "default")}

@@ -3,7 +3,7 @@
 from typing import Any
 
 from opfold.compiler.codegen.phrases import expectation
-from opfold.compiler.model.types import Scalar
+from opfold.compiler.model import Scalar
 from opfold.convert.jsontext import dumps
 from opfold.tool.manifest import Alternative, Choice, Items, Mapping, Operation, Tuple, Type
 

@@ -12,7 +12,7 @@ from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from opfold.calls.settings import implicit_variable
-from opfold.compiler.memory import InMemory
+from opfold.compiler import InMemory
 from opfold.errors import UsageError
 from opfold.program import Program
 
