@@ -6,7 +6,7 @@ import sys
 from binascii import a2b_base64
 
 from opfold.cli.style import is_terminal
-from opfold.cli.writing import write_pieces
+from opfold.cli.writing import write_bytes
 from opfold.convert.content import Block, Reply
 
 TYPE_CHECKING = False
@@ -39,6 +39,6 @@ def show_content(data: Any, show: Callable[[Any], None]) -> None:
             continue
         encoded = _body(part).get("data", _body(part).get("blob"))
         if encoded is not None and len(parts) == 1 and not is_terminal(sys.stdout) and hasattr(sys.stdout, "buffer"):
-            write_pieces([a2b_base64(encoded)], sys.stdout)
+            write_bytes(a2b_base64(encoded), sys.stdout)
         else:
             show(described(part, "redirect the output to save it") if len(parts) == 1 else described(part))

@@ -3,8 +3,6 @@
 import sys
 from _json import encode_basestring  # `json` would import `re`
 
-from opfold.cli.style import is_terminal
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -14,7 +12,7 @@ _DRIVES_TERMINALS = (*range(127, 160), *range(0x202A, 0x202F), *range(0x2066, 0x
 
 
 def json_text(data: "Any", stream: "Any", indents: bool = True) -> str:
-    if not is_terminal(stream):
+    if not stream.isatty():
         return as_json(data)
     text = as_json(data, 2 if indents else None)
     if text.isascii() and "\x7f" not in text:
@@ -25,7 +23,7 @@ def json_text(data: "Any", stream: "Any", indents: bool = True) -> str:
 def json_lines(items: "list[Any]", stream: "Any") -> bytes:
     from opfold.convert.jsontext import encode_lines
 
-    if not is_terminal(stream):
+    if not stream.isatty():
         try:
             return encode_lines(items)
         except ValueError:

@@ -3,7 +3,6 @@
 import sys
 
 from opfold.cli.style import NARROWEST, columns, is_terminal, paint, width, wrap
-from opfold.cli.writing import write_text
 from opfold.text import escape_controls, keeping_bytes, one_line
 
 TYPE_CHECKING = False
@@ -32,7 +31,22 @@ def show(data: "Any") -> None:
     else:
         text = "\n".join(_lines(data, columns(sys.stdout) if is_terminal(sys.stdout) else None))
         if text or (data and type(data) is list):
-            write_text(text if text.endswith("\n") and type(data) is str else text + "\n")
+            _write_text(text if text.endswith("\n") and type(data) is str else text + "\n")
+
+
+def _write_text(text: str) -> None:
+    """A file's name must reach the next program with the bytes that it has on disk, whatever they are."""
+    stream = sys.stdout
+    if text.isascii() or not hasattr(stream, "buffer"):
+        stream.write(text)
+        return
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        stream.flush()
+        stream.buffer.write(text.encode("utf-8", "surrogateescape"))
+    else:
+        stream.write(text)
 
 
 def _is_block(kind: type) -> bool:

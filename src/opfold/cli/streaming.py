@@ -8,7 +8,7 @@ from opfold.calls.consumer import Consumer, ReaderLeft
 from opfold.cli.json_output import json_lines, json_text
 from opfold.cli.output import item_text
 from opfold.cli.style import is_terminal
-from opfold.cli.writing import Pieces, is_broken_pipe, silence, write_pieces
+from opfold.cli.writing import is_broken_pipe, silence, write_bytes
 from opfold.convert import ABSENT
 from opfold.errors import OperationError
 from opfold.text import escape_controls, keeping_bytes
@@ -55,7 +55,7 @@ class Printer(Consumer):
         self.has_delivered = True
         if self._is_terminal:
             self._terminal.stop_progress()  # the bar would erase a line that is unfinished
-        write_pieces([data], self._stream)
+        write_bytes(data, self._stream)
         self._writes += 1
         if self._writes == _FLUSHED_SINGLY and not self._is_terminal and hasattr(self._stream, "reconfigure"):
             self._start_timer()
@@ -172,10 +172,10 @@ class JsonLines(_Json):
 class JsonArray(_Json):
     """The closing bracket is the call's result, so it is printed only after the commit."""
 
-    data = Pieces([b"[]\n"])
+    data = b"[]\n"
 
     def encoded(self, items: list[Any]) -> bytes:
-        self.data = Pieces([b"]\n"])
+        self.data = b"]\n"
         inside = json_text(items, self._stream)[1:-1].removesuffix("\n")
         return (b"," if self.has_delivered else b"[") + inside.encode()
 
@@ -207,8 +207,8 @@ def is_renderable(value: object) -> bool:
     return hasattr(type(value), "__rich_console__") or hasattr(type(value), "__rich__")
 
 
-def formatted(value: Any) -> Pieces | str:
+def formatted(value: Any) -> bytes | str:
     """What a formatter returned, ready to print."""
     if isinstance(value, (bytes, bytearray)) or is_renderable(value):
-        return Pieces([as_bytes(value)])
-    return Pieces(map(as_bytes, value)) if hasattr(value, "__next__") else str(value)
+        return as_bytes(value)
+    return b"".join(map(as_bytes, value)) if hasattr(value, "__next__") else str(value)

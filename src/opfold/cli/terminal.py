@@ -67,13 +67,13 @@ class Terminal(CallChannel):
         return formatted(value)
 
     def show(self, data: "Any") -> None:
-        """Print a result's JSON data."""
-        import opfold.cli.writing as writing
+        """Print a result's JSON data. Bytes are output that is ready, and are written as they are."""
+        stream = sys.stdout if self.diversion is None else self.diversion.output
+        if type(data) is bytes:
+            import opfold.cli.writing as writing
 
-        stream = None if self.diversion is None else self.diversion.output
-        if type(data) is writing.Pieces:
-            writing.write_pieces(data, stream or sys.stdout)
-        elif stream is None:
+            writing.write_bytes(data, stream)
+        elif self.diversion is None:
             import opfold.cli.output as output
 
             output.show(data)
@@ -81,7 +81,7 @@ class Terminal(CallChannel):
             import opfold.cli.json_output as json_output
 
             if self.json_lines:
-                writing.write_pieces([json_output.json_lines(data if type(data) is list else [data], stream)], stream)
+                self.show(json_output.json_lines(data if type(data) is list else [data], stream))
             else:
                 stream.write(json_output.json_text(data, stream) + "\n")
                 stream.flush()

@@ -5,12 +5,7 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
     from typing import Any
-
-
-class Pieces(list[bytes]):
-    """Output that is ready, and is written as it is."""
 
 
 def is_broken_pipe(error: BaseException) -> bool:
@@ -26,25 +21,10 @@ def silence(stream: "Any") -> None:
         os.close(null)
 
 
-def write_text(text: str) -> None:
-    """A file's name must reach the next program with the bytes that it has on disk, whatever they are."""
-    stream = sys.stdout
-    if text.isascii() or not hasattr(stream, "buffer"):
-        stream.write(text)
-        return
-    try:
-        text.encode()
-    except UnicodeEncodeError:
-        stream.flush()
-        stream.buffer.write(text.encode("utf-8", "surrogateescape"))
-    else:
-        stream.write(text)
-
-
-def write_pieces(pieces: "Iterable[bytes]", stream: "Any") -> None:
+def write_bytes(data: bytes, stream: "Any") -> None:
     if hasattr(stream, "buffer"):
         stream.flush()
-        stream.buffer.writelines(pieces)
+        stream.buffer.write(data)
     else:
-        stream.write(b"".join(pieces).decode("utf-8", "surrogateescape"))
+        stream.write(data.decode("utf-8", "surrogateescape"))
     stream.flush()
