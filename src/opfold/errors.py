@@ -70,8 +70,10 @@ class DefinitionError(Exception):
 
 def outcome_of(error: BaseException) -> str:
     """What a log or a span calls a failure: the nearest of its classes that the author can know by name."""
-    modules = ((cls, str(cls.__module__)) for cls in type(error).__mro__)
-    return next(cls.__name__ for cls, module in modules if module == __name__ or not module.startswith("opfold."))
+    for cls in type(error).__mro__:
+        if cls.__module__ == __name__ or not str(cls.__module__).startswith("opfold."):
+            break
+    return cls.__name__
 
 
 def is_clean_exit(error: BaseException | None) -> bool:

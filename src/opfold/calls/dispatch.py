@@ -70,7 +70,6 @@ async def run_async(job: Job) -> "Outcome":
 def submit(job: Job, waiter: "Waiter", context: "Context", here: bool = False) -> None:
     """Start a call in `context`, and tell `waiter` how it ends. With `here`, lend it this thread as `run_job` does."""
     operation, state = job.operation, job.program.app_state
-    job.is_started = here and not operation.is_guarded  # it never waits, so nothing can turn it away
     job.waiter = waiter
     if operation.is_guarded:
         try:
@@ -79,12 +78,12 @@ def submit(job: Job, waiter: "Waiter", context: "Context", here: bool = False) -
             job.stop_before_start(error)
             return
     if operation.is_async:
-        from opfold.calls.waiting import start_task, wait
+        import opfold.calls.waiting as waiting  # in a third of the time that `from` takes
 
         if here:
-            context.run(wait, None, state, _attend_async(job), job.loop)
+            context.run(waiting.wait, None, state, _attend_async(job), job.loop)
         else:
-            start_task(state, _attend_async(job), job.loop, context)
+            waiting.start_task(state, _attend_async(job), job.loop, context)
     elif here:
         _attend(job, context)
     else:
@@ -102,14 +101,18 @@ def _admit(job: Job) -> None:
 
 
 def _claim(job: Job) -> bool:
-    """False if the call was stopped while it waited. Then its waiter has been told."""
+    """False if the call was stopped while it waited. Then its waiter has been told.
+
+    A stop clears `is_plain` before it reads `is_started`, so a call that sets that and is still plain needs no claim.
+    """
     with lock:
         job.is_started = not job.is_over
     return job.is_started
 
 
 def _attend(job: Job, context: "Context") -> None:
-    if job.is_started or _claim(job):
+    job.is_started = not job.is_over
+    if job.is_plain or _claim(job):
         try:
             outcome = context.run(_perform, job)
         except BaseException as error:
@@ -119,7 +122,8 @@ def _attend(job: Job, context: "Context") -> None:
 
 
 async def _attend_async(job: Job) -> None:
-    if job.is_started or _claim(job):
+    job.is_started = not job.is_over
+    if job.is_plain or _claim(job):
         try:
             outcome = await _perform_async(job)
         except BaseException as error:
@@ -147,15 +151,26 @@ async def _perform_async(job: Job) -> "Outcome":
     import asyncio
 
     _make_current(job)
-    job.thread, job.task, job.is_started = get_ident(), asyncio.current_task(), True
-    if job.outer is not None or job.channel.cancel_flag is not None:
-        _poll(job)
+    task, tasks = asyncio.current_task(), job.program.app_state.tasks
+    job.thread, job.task, job.is_started = get_ident(), task, True
+    tasks.add(task)  # a loop holds its tasks only weakly
     try:
-        job.check()
-        outcome = await job.operation.call(job.arguments, job)
+        if not job.is_plain:
+            if job.outer is not None or job.channel.cancel_flag is not None:
+                _poll(job)
+            job.check()
+        outcome: Outcome = await job.operation.call(job.arguments, job)
     except BaseException as error:
         return await _conclude(job, error)
-    return await _conclude(job, outcome)
+    else:
+        job.is_over = job.is_plain  # as in `_perform`
+        if not job.is_plain:
+            return await _conclude(job, outcome)
+        job.task = None
+        job.stop_clock()
+        return outcome
+    finally:
+        tasks.discard(task)
 
 
 def _poll(job: Job) -> None:
@@ -187,15 +202,18 @@ async def _conclude(job: Job, ending: "Outcome | BaseException") -> "Outcome":
         job.is_over = job.scope is None and not job.joins
     try:
         if not job.is_over:
-            from opfold.calls.scope import conclude
+            import opfold.calls.scope as scope
 
-            error = await conclude(job, error or _undeliverable(job, ending))
+            error = await scope.conclude(job, error or _undeliverable(job, ending))
     finally:
         job.has_failed, job.is_over = error is not None, True
         job.stop_clock()
         if job.turn is not None:
             job.turn.leave(job)
     if error is not None:
-        raise job.redacted(error)
+        try:
+            raise job.redacted(error)
+        finally:
+            del error, ending  # the traceback holds this frame, and the collector need not be left to find that
     assert not isinstance(ending, BaseException)
     return ending

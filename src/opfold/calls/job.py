@@ -88,7 +88,7 @@ class Job:
         self.arguments = arguments
         self.channel = channel
         # Every call reads these, and Python 3.11 is slow to read an attribute that has a default on the class.
-        self.is_plain = True  # no outer call, cancel flag, service, turn or fork bears on how it starts or ends
+        self.is_plain = True  # no outer call, cancel flag, stop, service, turn or fork bears on how it starts or ends
         self.thread = 0
         self.waiter: Waiter | None = None
         self.is_started = False
@@ -148,6 +148,7 @@ class Job:
 
     def stop_before_start(self, reason: Exception) -> bool:
         """End a submitted call that is still waiting. False if it is not."""
+        self.is_plain = False
         with lock:
             if self.waiter is None or self.is_started or self.is_over:
                 return False

@@ -6,7 +6,7 @@ from _thread import allocate_lock
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from asyncio import AbstractEventLoop, Task
+    from asyncio import AbstractEventLoop
     from collections.abc import Callable
 
     from opfold.calls.lanes import Threads
@@ -29,7 +29,7 @@ class AppState:
     def __init__(self) -> None:
         self.overrides: tuple[Override, ...] = ()
         self.listeners: list[Listener] = []
-        self.tasks: set[Task[None]] = set()
+        self.tasks: set[object] = set()  # the asyncio tasks that must not be collected
         self._lock = allocate_lock()
         self._store: Store | None = None
         self._loop: OwnLoop | None = None

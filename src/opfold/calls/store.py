@@ -138,10 +138,12 @@ class Store:
             self._end_on_its_thread(made)
         elif isinstance(made, TaskBound) and made.loop is not None and _is_alive(made):
             from opfold.calls.loop import running_loop
-            from opfold.calls.waiting import start_task, wait
+            from opfold.calls.waiting import wait
 
             if made.loop is running_loop():  # which cannot wait for itself
-                start_task(self._state, made.release(None), made.loop, copy_context())
+                task = made.loop.create_task(made.release(None))
+                self._state.tasks.add(task)
+                task.add_done_callback(self._state.tasks.discard)
             else:
                 wait(None, self._state, made.release(None), made.loop)
 

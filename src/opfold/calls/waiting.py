@@ -27,20 +27,14 @@ _BLOCKS = "This would block the running event loop: await the method that ends i
 
 
 def start_task(state: AppState, steps: Coroutine[Any, Any, None], loop: Loop | None, context: Context) -> None:
-    """Run `steps` as a task on `loop`, or on the app's own, without waiting for it."""
-
-    def start() -> None:
-        task = target.create_task(steps, context=context)
-        state.tasks.add(task)  # a loop holds its tasks only weakly
-        task.add_done_callback(state.tasks.discard)
-
+    """Run `steps` as a task on `loop`, or on the app's own. Once it has begun, it must see that the task is held."""
     target = loop or state.own_loop().loop
     if target is running_loop():
-        start()
+        target.create_task(steps, context=context)
     else:
         if state.is_own_loop(target):
             state.own_loop().keep_running()
-        target.call_soon_threadsafe(start)
+        target.call_soon_threadsafe(lambda: target.create_task(steps, context=context))
 
 
 def _turn_of(job: Job | None) -> Turn:

@@ -21,8 +21,8 @@ class Problem:
         self.secret = False
 
     def under(self, step: str | int) -> "Problem":
-        moved = Problem.__new__(Problem)
-        moved.__dict__.update(self.__dict__, path=(step, *self.path))
+        moved = Problem(self.expected, self.got, self.reason)
+        moved.path, moved.known, moved.secret = (step, *self.path), self.known, self.secret
         return moved
 
 
@@ -40,7 +40,7 @@ class Invalid(Exception):
             first = problems[0]
             problems = (Problem("a valid value" if first.path or not first.expected else first.expected, first.got),)
             problems[0].secret = True
-        return [*(found or ()), *(problem.under(step) for problem in problems)][:MAX_PROBLEMS]
+        return [*(found or ()), *[problem.under(step) for problem in problems]][:MAX_PROBLEMS]
 
 
 def expected(what: str, got: object) -> Invalid:
@@ -70,9 +70,9 @@ class BadArguments(UsageError):
     """Arguments failed their checks, so the operation did not run."""
 
     def __init__(self, problems: list[Problem] | tuple[Problem, ...]) -> None:
-        from opfold.convert.wording import describe_arguments
+        import opfold.convert.wording as wording
 
-        super().__init__(describe_arguments(problems))
+        super().__init__(wording.describe_arguments(problems))
         self.problems = problems
 
 

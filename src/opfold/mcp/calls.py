@@ -211,14 +211,16 @@ class ToolCall(RequestChannel):
             raise
 
     def _sendable(self, response: bytes, data: Any) -> bytes:
-        limit = self.request.server.max_result
-        if len(response) > limit or 0xEF in response:  # the first byte of U+FFFD, which the encoder may have put in
-            from opfold.mcp.unsendable import refuse_bytes, too_large
+        request = self.request
+        if len(response) > request.server.max_result:
+            from opfold.mcp.unsendable import too_large
 
-            if len(response) > limit:
-                raise too_large(len(response), limit)
+            raise too_large(len(response), request.server.max_result)
+        if 0xEF in response:  # the first byte of U+FFFD, which the encoder may have put in
+            from opfold.mcp.unsendable import refuse_bytes
+
             refuse_bytes(data)
-        if self.request.peer.is_in_batch and not self.request.peer.reserve(len(response)):
+        if request.peer.is_in_batch and not request.peer.reserve(len(response)):
             from opfold.mcp.unsendable import no_room_in_batch
 
             raise no_room_in_batch()

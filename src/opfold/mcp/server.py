@@ -47,14 +47,15 @@ if TYPE_CHECKING:
 _NOTHING: dict[str, Any] = {}
 
 
-def _refuse(error: RpcError, id: Any, peer: Peer, request: Request | None = None) -> None:
-    """`request` is None for a message that could not be read as one."""
-    response = error.response(id, peer.session.revision)
-    if request is not None:
-        request.respond(response)
-    else:
-        log_request(None, None, peer.caller, error.outcome, 0, has_failed=True)
-        peer.reply(response)
+def _as_rpc_error(error: BaseException) -> RpcError:
+    """Any other error comes from a broken definition, or from a module that fails when it is imported."""
+    return error if isinstance(error, RpcError) else RpcError(INTERNAL_ERROR, internal_failure(error))
+
+
+def _refuse(error: RpcError, id: Any, peer: Peer) -> None:
+    """Answer a message that could not be read as a request."""
+    log_request(None, None, peer.caller, error.outcome, 0, has_failed=True)
+    peer.reply(error.response(id, peer.session.revision))
 
 
 class Server:
@@ -172,30 +173,29 @@ class Server:
 
     def _receive(self, message: Any, text: bytes | None, peer: Peer, footprint: int) -> bool:
         """`text` is None inside a batch."""
-        id = request = None
         try:
-            if type(message) is not dict:
-                raise RpcError(INVALID_REQUEST, "A message must be a JSON object.", status=400)
-            id, method, params = message.get("id"), message.get("method"), message.get("params", _NOTHING)
-            if type(id) is not int and type(id) is not str:
-                id = None
-            if type(method) is not str or id is None or message.get("jsonrpc") != "2.0":
-                return self._receive_other(message, peer)
-            request = Request()
-            request.server = self
-            request.peer = peer
-            request.id = id
-            request.method = method
-            request.text = text
-            request.footprint = footprint
-            request.began = monotonic()
-            request.operation = request.span = None
-            request.is_muted = request.is_answered = False
+            id, method = message["id"], message["method"]
+            is_request = message["jsonrpc"] == "2.0" and type(method) is str and (type(id) is int or type(id) is str)
+        except (KeyError, TypeError):
+            is_request = False
+        if not is_request:
+            return self._receive_other(message, peer)
+        request = Request()
+        request.server = self
+        request.peer = peer
+        request.id = id
+        request.method = method
+        request.text = text
+        request.footprint = footprint
+        request.began = monotonic()
+        request.operation = request.span = None
+        request.is_muted = request.is_answered = False
+        request.params = params = message.get("params")
+        try:
             if type(params) is not dict:
                 given, request.params, params = params, _NOTHING, _NOTHING
                 if given is not None:
                     raise RpcError(INVALID_PARAMS, "params must be an object.", status=400)
-            request.params = params
             request.meta = meta = object_param(params, "_meta") if "_meta" in params else _NOTHING
             revision = peer.session.revision
             if revision is None or VERSION in meta or peer.is_modern:
@@ -208,26 +208,31 @@ class Server:
                 traced(request, handle, method in MODERN_METHODS or method in HANDSHAKE_METHODS)
             else:
                 handle(request)
-        except RpcError as error:
-            _refuse(error, id, peer, request)
-        except (Exception, SystemExit) as error:  # a broken definition, or a module that fails when imported
-            _refuse(RpcError(INTERNAL_ERROR, internal_failure(error)), id, peer, request)
+        except (Exception, SystemExit) as error:
+            request.respond(_as_rpc_error(error).response(id))
         return True
 
-    def _receive_other(self, message: dict[str, Any], peer: Peer) -> bool:
+    def _receive_other(self, message: Any, peer: Peer) -> bool:
         """A notification, a response, or no valid message at all."""
-        method, session = message.get("method"), peer.session
-        if type(method) is str and "id" not in message:
-            params = message.get("params")
-            if method == "notifications/cancelled" and type(params) is dict:
-                self._cancel(session, params.get("requestId"))
-                peer.pass_on(message)
-        elif "method" not in message and ("result" in message or "error" in message):
-            awaited = session.questions.pop(message["id"], None) if type(message.get("id")) is str else None
-            (awaited or peer.pass_on)(message)
-        else:
-            need = 'A request needs "jsonrpc": "2.0", a method, and an id that is a string or an integer.'
-            raise RpcError(INVALID_REQUEST, need, status=400)
+        id = None
+        try:
+            if type(message) is not dict:
+                raise RpcError(INVALID_REQUEST, "A message must be a JSON object.", status=400)
+            id, method = message.get("id"), message.get("method")
+            if type(method) is str and "id" not in message:
+                params = message.get("params")
+                if method == "notifications/cancelled" and type(params) is dict:
+                    self._cancel(peer.session, params.get("requestId"))
+                    peer.pass_on(message)
+            elif "method" not in message and ("result" in message or "error" in message):
+                awaited = peer.session.questions.pop(id, None) if type(id) is str else None
+                (awaited or peer.pass_on)(message)
+            else:
+                need = 'A request needs "jsonrpc": "2.0", a method, and an id that is a string or an integer.'
+                raise RpcError(INVALID_REQUEST, need, status=400)
+        except (Exception, SystemExit) as error:
+            _refuse(_as_rpc_error(error), id if type(id) in (int, str) else None, peer)
+            return True
         return False
 
     def _cancel(self, session: Session, id: object) -> None:

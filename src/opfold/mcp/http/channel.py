@@ -50,12 +50,10 @@ class Channel(Peer):
 
     is_http = True
     must_stream = False
-    _is_over = False
     _is_gone = False
     _response: bytes | None = None
     _backlog = 0
     _waiter: asyncio.Future[None] | None = None
-    _watchers: tuple[asyncio.Task[None] | asyncio.TimerHandle, ...] = ()
 
     def __init__(self, options: ServerOptions, headers: Headers, extra: tuple[Header, ...]) -> None:
         self.options = options
@@ -64,6 +62,8 @@ class Channel(Peer):
         self.loop = asyncio.get_running_loop()
         self._thread = get_ident()
         self._lock = Lock()
+        self._is_over = False
+        self._watchers: tuple[asyncio.Task[None] | asyncio.TimerHandle, ...] = ()
         self._events: list[bytes] = []
         self._overflow: set[bytes] = set()
 
