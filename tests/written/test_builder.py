@@ -3,8 +3,10 @@
 import json
 import re
 import shutil
+import sqlite3
 import sys
 import textwrap
+from contextlib import closing
 
 import pytest
 from support import ROOT, initialize, lines, message, opfold, run, tool_call
@@ -21,6 +23,16 @@ app = App("tool", description=f"Talks to {{TEXT}}.")
 @app.operation
 def show(text: str = TEXT) -> str:
     return text
+"""
+CHILD = [sys.executable, "-c", "print(open('token.txt').read())"]
+POOL = "from concurrent.futures import ThreadPoolExecutor"
+SELECT = "execute('select * from tokens').fetchone()"
+FROM_A_SOCKET = f"""
+import socket
+with socket.create_server(("127.0.0.1", 0)) as server, socket.create_connection(server.getsockname()) as client:
+    with server.accept()[0] as served:
+        served.sendall(b"{SECRET}")
+    TEXT = client.recv(100).decode()
 """
 
 
@@ -56,10 +68,25 @@ def test_a_variable_is_unset_for_the_import_and_checked_by_a_run(tmp_path, readi
     assert "Talks to me." in start(tmp_path, "--help", env={"TOKEN": "me"}).stdout
 
 
-def test_a_child_process_does_not_inherit_the_builders_variables(tmp_path):
-    child = "[sys.executable, '-c', 'import os; print(os.getenv(\"TOKEN\"))']"
-    generate(tmp_path, f"TEXT = subprocess.check_output({child}, text=True).strip()")
-    assert start(tmp_path, "show", env={"TOKEN": "me"}).stdout == "me\n"
+@pytest.mark.parametrize("asking", ["getpass.getuser()", "socket.gethostname()", "platform.node()"])
+def test_the_builders_name_is_not_written(tmp_path, asking):
+    said = generate(tmp_path, f"import getpass, platform, socket\nTEXT = {asking}")
+    assert "puts the name of this machine or of its user" in said
+
+
+def test_a_child_that_the_standard_library_starts_for_itself_does_not_count(tmp_path):
+    assert generate(tmp_path, "import platform\nplatform.processor()\nTEXT = 'nobody'") == ""
+
+
+def test_a_database_in_the_apps_folder_is_noted_as_a_file(tmp_path):
+    (tmp_path / "tool").mkdir()
+    with closing(sqlite3.connect(tmp_path / "tool/words.db", isolation_level=None)) as db:
+        db.execute("create table words as select 'nobody' as text")
+        reading = 'sqlite3.connect(Path(__file__).with_name("words.db")).execute("select * from words").fetchone()'
+        assert generate(tmp_path, f"import sqlite3\n[TEXT] = {reading}") == ""
+        assert start(tmp_path, "--help").stderr == ""
+        db.execute("update words set text = 'me'")
+    assert "Talks to me." in start(tmp_path, "--help").stdout
 
 
 def test_what_a_library_reads_for_itself_is_not_noted(tmp_path):
@@ -81,6 +108,13 @@ def test_what_a_library_reads_for_itself_is_not_noted(tmp_path):
         ('TEXT = Path(__file__).with_name(".env").read_text()', "reads .env, which is not shipped"),
         ('TEXT = open("token.txt").read()', "reads token.txt, which is not shipped"),
         ('import polars\nTEXT = polars.read_csv("token.txt").columns[0]', "reads token.txt, which is not shipped"),
+        (f"TEXT = subprocess.check_output({CHILD}, text=True).strip()", "starts a child process"),
+        (f"import sqlite3\n[TEXT] = sqlite3.connect('token.db').{SELECT}", "reads token.db, which is not shipped"),
+        (f"import sqlite3\n[TEXT] = sqlite3.connect('file:token.db?mode=ro', uri=True).{SELECT}", "reads token.db"),
+        (f"{POOL}\nTEXT = ThreadPoolExecutor().submit(Path('token.txt').read_text).result()", "reads token.txt"),
+        ("import driver\nTEXT = driver.get_password()", "reads the key ring"),
+        (FROM_A_SOCKET, "uses the network"),
+        ("import driver\nTEXT = driver.connect()", "connects to a database"),
         ('TEXT = os.getenv("TOKEN") or sys.executable', "puts a folder of this machine"),
         ('TEXT = os.getenv("TOKEN") or str(Path(__file__).parent)', "puts a folder of this machine"),
     ],
@@ -89,6 +123,11 @@ def test_an_import_that_cannot_be_noted_writes_nothing_made_from_it(tmp_path, re
     (tmp_path / "tool").mkdir()
     for name in ("tool/.env", "token.txt"):
         (tmp_path / name).write_text(SECRET)
+    (tmp_path / "driver.py").write_text(
+        f"paramstyle = 'qmark'\ndef connect(): return {SECRET!r}\ndef get_password(): return {SECRET!r}"
+    )
+    with closing(sqlite3.connect(tmp_path / "token.db", isolation_level=None)) as db:
+        db.execute(f"create table tokens as select '{SECRET}'")
     assert said in generate(tmp_path, reading)
     assert sorted(path.name for path in (tmp_path / "gen").iterdir()) == ["__init__.py", "__main__.py"]
     done = start(tmp_path, "show", env={"TOKEN": SECRET})
@@ -187,10 +226,9 @@ def test_a_constant_that_the_import_has_changed_is_not_written(tmp_path):
 
 def test_a_server_starts_with_the_options_that_the_app_has_now(tmp_path):
     (tmp_path / "size").write_text("")
-    reader = "[sys.executable, '-c', 'print(open(\"size\").read())']"
     (tmp_path / "paged.py").write_text(
-        "import subprocess, sys\nfrom opfold import App\n"
-        f"size = subprocess.check_output({reader}).strip()\n"
+        "import os\nfrom opfold import App\n"
+        "size = os.path.getsize('size')\n"  # which is not noted
         "app = App('paged', serve={'page_size': int(size)} if size else None)\n"
         "app.operation('one')(lambda: 1)\napp.operation('two')(lambda: 2)\n"
     )
@@ -233,10 +271,9 @@ def test_a_nested_call_runs_written_code_too(tmp_path):
 
 def test_a_read_only_server_refuses_what_is_no_longer_read_only(tmp_path):
     (tmp_path / "flag").write_text("yes")
-    reader = "[sys.executable, '-c', 'print(open(\"flag\").read())']"
     (tmp_path / "files.py").write_text(
-        "import subprocess, sys\nfrom opfold import App\napp = App('files')\n"
-        f"app.operation('clean', read_only=b'yes' in subprocess.check_output({reader}))(lambda: 'deleted')\n"
+        "import os\nfrom opfold import App\napp = App('files')\n"
+        "app.operation('clean', read_only=os.path.getsize('flag') == 3)(lambda: 'deleted')\n"  # which is not noted
     )
     assert opfold("generate", "files:app", "--out", "gen", cwd=tmp_path).code == 0
     (tmp_path / "flag").write_text("no")

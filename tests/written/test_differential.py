@@ -27,7 +27,7 @@ def mood(tmp_path_factory):
             done = opfold(
                 "generate", "mood.main:app", "--out", "mood/gen", cwd=made[source], env={"MOOD_CHANGE": "name"}
             )
-            assert (done.code, done.stderr) == (0, "")
+            assert (done.code, bool(done.stderr)) == (0, source == "child")  # of which nothing is written
         return made[source]
 
     return generated
@@ -38,13 +38,14 @@ def test_a_call_does_what_the_app_does(mood, source, change):
     folder = mood(source)
     argv = words(change, folder)
     before = outcome(folder, "written", source, "", argv)
-    assert change in ("added", "choice", "enum") or (before.code, (folder / "loaded").read_text()) == (0, "\n")
+    loaded = "compiler\n" if source == "child" else "\n"
+    assert change in ("added", "choice", "enum") or (before.code, (folder / "loaded").read_text()) == (0, loaded)
     after = outcome(folder, "written", source, change, argv)
     assert after == outcome(folder, "app", source, change, argv)
     assert after != before
 
 
-@pytest.mark.parametrize("source", ["variable", "file"])
+@pytest.mark.parametrize("source", ["variable", "file", "child"])
 @pytest.mark.parametrize(("change", "argv"), [("default", "repeat --help"), ("added", "mcp tools"), ("", "repeat -h")])
 def test_help_and_lists_follow_what_was_noted(mood, source, change, argv):
     written, app = (outcome(mood(source), kind, source, change, argv.split()) for kind in ("written", "app"))
@@ -71,11 +72,10 @@ def serving(mood):
     return serve
 
 
-@pytest.mark.parametrize("source", ["file", "child"])
-def test_a_server_that_finds_its_list_out_of_date_says_so_first(mood, serving, source):
-    with serving(source) as server:
+def test_a_server_that_finds_its_list_out_of_date_says_so_first(mood, serving):
+    with serving("file") as server:
         assert limit_of_ship(server) == 100
-        (mood(source) / "mood/change.txt").write_text("postponed limit")
+        (mood("file") / "mood/change.txt").write_text("postponed limit")
         assert server.ask(tool_call("repeat"))["method"] == "notifications/tools/list_changed"
         assert server.receive()["result"]["structuredContent"] == {"result": 2}
         assert limit_of_ship(server) == 10

@@ -8,8 +8,10 @@ from dataclasses import dataclass, field
 from functools import wraps
 from pathlib import PurePath
 from stat import S_ISREG
+from threading import get_ident
 from types import CodeType, FrameType
 from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote, urlsplit
 
 from opfold.compiler.sources import is_authors
 
@@ -20,7 +22,13 @@ if TYPE_CHECKING:
 _SYSTEM_READERS = {"ctypes", "inspect", "linecache", "mimetypes", "platform", "ssl", "subprocess", "sysconfig"}
 _SYSTEM_READERS |= {"tempfile", "warnings", "zoneinfo"}
 _METADATA_READERS = ("importlib.metadata", "importlib_metadata")
-_UNCHECKABLE_EVENTS = ("subprocess.Popen", "os.system", "os.posix_spawn", "socket.", "sqlite3.connect")
+# These can bring in any text of the builder's, such as a password from a key ring, and no run can check it.
+_CHILD_EVENTS = ("subprocess.Popen", "os.system", "os.posix_spawn", "os.spawn", "os.fork", "_winapi.CreateProcess")
+_OPAQUE_EVENTS = {
+    **dict.fromkeys(_CHILD_EVENTS, "starts a child process"),
+    **dict.fromkeys(("socket.connect", "socket.sendto"), "uses the network"),
+    "winreg.OpenKey": "reads the registry",
+}
 # Functions in C that raise no event. They are not replaced, since a definition may hold one, as a default factory.
 _UNCHECKABLE_CALLS = {"now", "today", "utcnow", "time", "time_ns", "localtime", "gmtime", "ctime", "strftime"}
 _UNCHECKABLE_CALLS |= {"random", "getrandbits", "urandom", "getpid", "getuid", "geteuid", "getlogin", "getpwuid"}
@@ -41,7 +49,8 @@ class Reads:
     lists_environment: bool = False
     lists_packages: bool = False  # asks what is installed, as `importlib.metadata.version` does
     asks_working_folder: bool = False
-    is_uncheckable: bool = False  # uses the clock, a child process, the network, chance or this machine
+    is_uncheckable: bool = False  # uses the clock, chance or this machine
+    opaque: str = ""  # how it reaches a source whose text may be the builder's own
     mentions_serve: bool = False  # may give its App options for the server
 
 
@@ -55,6 +64,7 @@ class Watcher:
         self._inherited = set(os.environ)
         self._path = _import_folders()
         self._stat = os.stat
+        self._thread = get_ident()
         self._importing: FrameType | None = None  # the outermost module of the author's that is running
 
     def start(self) -> None:
@@ -96,10 +106,27 @@ class Watcher:
                 self._file("content", arguments[0])
         elif event in ("os.listdir", "os.scandir"):
             self._file("names", os.curdir if arguments[0] is None else arguments[0])
-        elif event.startswith(_UNCHECKABLE_EVENTS):
+        elif event in _OPAQUE_EVENTS:
+            self._opaque(_OPAQUE_EVENTS[event])
+        elif event == "sqlite3.connect":
+            self._database(os.fsdecode(arguments[0]))
+        elif event.startswith("socket."):
             self.reads.is_uncheckable = True
         elif event == "exec" and isinstance(code := arguments[0], CodeType) and is_authors(code.co_filename, self._own):
             self._module(code)
+
+    def _opaque(self, how: str) -> None:
+        self.reads.is_uncheckable = True
+        if self._is_for_the_app(ignored=_SYSTEM_READERS - {"subprocess", "ssl"}):
+            self.reads.opaque = how
+
+    def _database(self, name: str) -> None:
+        """SQLite opens its file in native code. The newest rows may lie in its log, which is not noted."""
+        self.reads.is_uncheckable = True
+        if name.startswith("file:"):
+            name = unquote(urlsplit(name).path)
+        if name not in ("", ":memory:"):
+            self._file("content", name)
 
     def _module(self, code: CodeType) -> None:
         reads, file = self.reads, os.path.normpath(code.co_filename)
@@ -116,17 +143,29 @@ class Watcher:
         if event == "c_call":
             if function.__name__ in _UNCHECKABLE_CALLS and self._is_for_the_app(frame, {"logging"}):
                 self.reads.is_uncheckable = True
+            elif function.__name__ == "connect":
+                self._connecting(function.__module__)
         elif event == "call":
             code = frame.f_code
             if self._importing is None and code.co_name == "<module>":
                 self._importing = frame
             elif code.co_name in _CACHED_CALLS:
                 self.reads.is_uncheckable |= self._is_for_the_app(frame, ())
+            elif code.co_name in ("get_password", "get_credential"):  # keyring's, which may use ctypes
+                self._opaque("reads the key ring")
+            elif code.co_name == "connect":
+                self._connecting(frame.f_globals.get("__name__"))
             elif code.co_name.startswith(_FILE_READERS) and "-packages" in code.co_filename:
                 self._given_to_a_library(frame)
         elif event == "return" and frame is self._importing:
             self._importing = None
             sys.setprofile(None)
+
+    def _connecting(self, module: object) -> None:
+        """A database driver in native code raises no event. PEP 249 gives each driver a `paramstyle`."""
+        top = str(module).partition(".")[0].lstrip("_")
+        if top != "sqlite3" and "paramstyle" in getattr(sys.modules.get(top), "__dict__", ()):
+            self._opaque("connects to a database")
 
     def _given_to_a_library(self, frame: FrameType) -> None:
         for value in frame.f_locals.values():
@@ -168,7 +207,7 @@ class Watcher:
             is_direct = module.startswith(_METADATA_READERS)
             asks_metadata |= is_direct  # pydantic looks for its plug-ins this way, which changes no definition
             frame = frame.f_back
-        return False
+        return self._importing is not None and get_ident() != self._thread  # as in a pool that the import waits for
 
 
 def _import_folders() -> tuple[str, ...]:

@@ -32,6 +32,8 @@ def note(reads: Reads, tops: Iterable[str], package: Path) -> Noted:
     """`tops` are the author's top-level modules. Raises Unwritable."""
     if reads.lists_environment:
         raise Unwritable("lists the whole environment")
+    if reads.opaque:
+        raise Unwritable(reads.opaque)
     if reads.outside:
         raise unshipped(Path(min(reads.outside)))
     folders = [(top, Path(folder).resolve()) for top in tops for folder in folders_of(top)]

@@ -1,8 +1,12 @@
 """`opfold generate`: an app as the files of a package."""
 
+import getpass
 import logging
 import os
+import re
+import socket
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -23,7 +27,7 @@ from opfold.definition.guard import Guard
 from opfold.definition.locating import locate
 from opfold.errors import OperationError
 from opfold.mcp.offer import served_tools
-from opfold.program import FORMAT
+from opfold.program import BUILTIN, FORMAT
 from opfold.text import first_few
 
 if TYPE_CHECKING:
@@ -53,6 +57,18 @@ def _defining_modules(target: str, registry: "OperationRegistry") -> list[str]:
 def _is_observed(imported: set[str]) -> bool:
     """Whether the app's import may have said where a server's log or its traces go."""
     return "opentelemetry.trace" in imported or logging.getLogger("opfold").hasHandlers()
+
+
+def _names_the_builder(package: Package, index: dict[str, Any], reads: Reads) -> bool:
+    """A name that the author's source has too, such as "app" or "build", is the author's."""
+    names = {socket.gethostname().partition(".")[0]}
+    with suppress(KeyError, OSError, ImportError):  # the user has no name
+        names.add(getpass.getuser())
+    own = [package.files[f"{file}.py"] for id, file in index["MODULES"].items() if not id.startswith(BUILTIN)]
+    written = "".join((*own, literal([index["ABOUT"], package.tables["SETTINGS"]]), package.files["summaries.py"]))
+    source = "".join(Path(file).read_text("utf-8", "replace") for file in reads.sources if os.path.isfile(file))
+    words = (re.compile(rf"\b{re.escape(name)}\b") for name in names if name)
+    return any(word.search(written) and not word.search(source) for word in words)
 
 
 def render(target: str, folder: Path, reads: Reads | None = None) -> Package:
@@ -125,6 +141,8 @@ class _Writer:
                 break
         else:
             raise Unwritable("puts a folder of this machine into a definition")
+        if reads.is_uncheckable and _names_the_builder(package, index, reads):
+            raise Unwritable("puts the name of this machine or of its user into a definition")
         home = self._folder.resolve()
         files = sources(_defining_modules(self._target, self._registry), self._used, imported, str(home))
         noted = note(reads, files, home)
