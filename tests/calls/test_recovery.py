@@ -1,8 +1,9 @@
-"""Middleware may give a result in place of a failure, but it cannot hide that changes were rolled back."""
+"""Middleware may give a result in place of a failure, or the reverse, but it cannot hide what was committed."""
 
 import pytest
 
-from opfold.calls.channel import FALLBACK
+from opfold import OperationError
+from opfold.calls.channel import FALLBACK, KEPT
 
 SOURCE = """
     from collections.abc import Iterator
@@ -34,6 +35,12 @@ SOURCE = """
             self.changes = changes
 
     @app.middleware
+    def leave(call: Call):
+        yield
+        if "then exit" in call.arguments["how"]:
+            raise SystemExit(0)
+
+    @app.middleware
     def recover(call: Call, outbox: Outbox):
         how, context = call.arguments["how"], call.context
         if "shared" in how:
@@ -48,6 +55,12 @@ SOURCE = """
             if "queue" in how:
                 outbox.append("queued")
             call.result = "fallback"
+        if "then refuse" in how:
+            raise Unavailable("Refused.")
+        if "then crash" in how:
+            raise KeyError
+        if "then spoil" in how:
+            call.result = 5
 
     def work(how, changes, context):
         changes.append("bad commit" if how == "commit" else "half")
@@ -63,6 +76,11 @@ SOURCE = """
     @app.operation
     async def write_late(how: str, context: Context) -> str:
         return work(how, context.service(Repository).changes, context)
+
+    @app.operation
+    def save(how: str, changes: Inject[Changes]) -> str:
+        changes.append("all")
+        return "done"
 
     @app.operation(read_only=True)
     def read(how: str, changes: Inject[Changes]) -> str:
@@ -114,5 +132,28 @@ def test_the_caller_gets_the_result_and_learns_of_lost_changes(tool, capsys, id,
     assert tool.module.saved == saved * 3
 
 
+def test_nor_does_an_exit_in_outer_middleware_hide_the_loss(tool):
+    tool.module.saved.clear()
+    assert (tool.run("write", "shared then exit").code, tool.module.saved) == (1, [])
+
+
 def test_a_resource_changes_nothing_so_its_fallback_is_a_success(tool):
     assert tool.client().request("resources/read", {"uri": "tool://x"})["contents"][0]["text"] == "fallback"
+
+
+@pytest.mark.parametrize(
+    ("how", "is_kept"),
+    [("then refuse", True), ("then crash", True), ("then spoil", True), ("shared then refuse", False)],
+)
+def test_a_failure_after_the_commit_says_that_the_changes_were_kept(tool, capsys, how, is_kept):
+    tool.module.saved.clear()
+    ran = tool.run("save", how)
+    assert (ran.code != 0, KEPT in ran.stderr) == (True, is_kept)
+
+    called = tool.call("save", {"how": how})
+    assert (called.is_error, KEPT in called.text) == (True, is_kept)
+
+    with pytest.raises((OperationError, KeyError)):
+        tool.app.invoke("save", {"how": how})
+    assert (KEPT in capsys.readouterr().err) == is_kept
+    assert tool.module.saved == ["all"] * 3 * is_kept

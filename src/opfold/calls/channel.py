@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 LEVELS = ("debug", "info", "notice", "warning", "error", "critical", "alert", "emergency")
 _PLAIN_HEADERS = ("accept", "connection", "content-", "host", "mcp-method", "mcp-name", "mcp-protocol", "user-agent")
 FALLBACK = "The operation failed, and its changes were rolled back. This result is a fallback."
+KEPT = "The operation had succeeded before this failure, and its changes were kept."
 NO_HEADERS: "Mapping[str, str]" = type(type.__dict__)({})  # a MappingProxyType, without importing `types`
 
 
@@ -116,6 +117,10 @@ class CallChannel:
     def note_rollback(self) -> None:
         """The result that follows is one that middleware gave in place of a failure."""
         self.log("warning", FALLBACK)
+
+    def note_commit(self) -> None:
+        """The failure that follows came from middleware, after the operation had committed."""
+        self.log("warning", KEPT)
 
     def before_clean_up(self) -> None:
         """The call is about to use services, which need their clean-up however it ends."""

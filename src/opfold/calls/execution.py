@@ -152,9 +152,10 @@ async def _operate_and_commit(context: Context, body: Callable[..., Any]) -> Any
         has_own = len(scope.open) > outer_services
         error = await scope.close(job, error, outer_services)
         asked, scope.asked = scope.asked or {}, None
-        if error is not None and not context._plan.read_only:
+        if not context._plan.read_only:
             shares = any(each.involves(held.provider.provides) for each in asked.values() for held in scope.open)
-            if has_own or shares:
+            scope.has_committed = error is None and has_own and not shares
+            if error is not None and (has_own or shares):
                 scope.rollback = Rollback(error, shares)
     job.stop_clock()  # middleware may recover from a timeout, and its time from here on does not count
     if error is not None:
@@ -212,10 +213,10 @@ async def _through_middleware(context: Context, body: Callable[..., Any]) -> Any
             has_recovered = False  # half a result must not pass for a whole one
         if failure is None or not is_clean_exit(raised):
             failure = raised or (None if has_recovered else failure)
+    if (job.scope is not None or job.outer is not None) and (failure is None or is_clean_exit(failure)):
+        await _account_for_rollback(job)
     if failure is not None:
         raise failure
-    if job.scope is not None or job.outer is not None:
-        await _account_for_rollback(job)
     if not plan.drains or call.result is None:
         return call.result
     if job.consumer is not None:

@@ -32,7 +32,7 @@ class Rollback:
 class Scope:
     """In a sync call no coroutine here suspends: it blocks instead."""
 
-    __slots__ = ("_locks", "asked", "borrowers", "doom", "made", "open", "rollback")
+    __slots__ = ("_locks", "asked", "borrowers", "doom", "has_committed", "made", "open", "rollback")
 
     def __init__(self) -> None:
         self.made: dict[object, Lifetime] = {}  # by the provider's key, in the order of making
@@ -41,6 +41,7 @@ class Scope:
         self.doom: OperationError | None = None  # why nothing may be committed
         self.asked: dict[object, Provider] | None = None  # by the operation, while its middleware has services open
         self.rollback: Rollback | None = None  # set if middleware could hide one
+        self.has_committed = False  # the operation's changes, before its middleware has ended
         self._locks: dict[object, LockType] = {}
 
     async def get(self, job: Job, provider: Provider, apart: bool) -> Lifetime:
@@ -195,4 +196,6 @@ async def conclude(job: Job, error: BaseException | None) -> BaseException | Non
         error = await job.scope.close(job, error)
         with lock:  # a nested call on another thread may have opened one more
             job.is_over = not job.scope.open and not job.scope.borrowers
+    if error is not None and job.scope is not None and job.scope.has_committed:
+        job.channel.note_commit()
     return error

@@ -5,7 +5,7 @@ from __future__ import annotations
 from _contextvars import copy_context
 
 from opfold.calls import dispatch
-from opfold.calls.channel import FALLBACK
+from opfold.calls.channel import FALLBACK, KEPT
 from opfold.calls.job import Job
 from opfold.convert import ABSENT
 from opfold.errors import Cancelled, OperationError, ProtocolError, outcome_of
@@ -35,6 +35,7 @@ class ToolCall(RequestChannel):
     """A `tools/call`. The other methods that run an operation override `result` and `failure`."""
 
     questions: Questions | None = None
+    _has_committed = False
 
     def __init__(self, request: Request, operation: Compiled, arguments: dict[str, Any]) -> None:
         self.request = request
@@ -194,6 +195,9 @@ class ToolCall(RequestChannel):
         vars(self)["result"] = lambda *outcome: with_note(result(*outcome), FALLBACK)
         self._prepared = None
 
+    def note_commit(self) -> None:
+        self._has_committed = True
+
     def _reply(self, result: Any, data: Any) -> bytes:
         """Raises BadResult for a reply that would not reach the client as it is."""
         if data is ABSENT:
@@ -280,7 +284,8 @@ class ToolCall(RequestChannel):
         return data_result(self.request.id, shape, result, data, revision.structured, revision.tail)
 
     def failure(self, error: BaseException, message: str) -> bytes:
-        result = {"content": [{"type": "text", "text": message}], "isError": True}
+        text = f"{message}\n{KEPT}" if self._has_committed else message
+        result = {"content": [{"type": "text", "text": text}], "isError": True}
         return noted(self.request.revision.response(self.request.id, result), outcome_of(error), "tool_error")
 
     # For the operation
