@@ -2,18 +2,15 @@
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Mapping, Sequence
+    from collections.abc import Callable, Mapping
     from typing import Any
 
-    from opfold.calls.questions import Form
     from opfold.calls.services import Provider
-    from opfold.calls.settings import SettingReader
     from opfold.calls.state import AppState
-    from opfold.program.catalog import CatalogEntry
-    from opfold.program.click_apps import ClickApp
-    from opfold.program.commands import Grammar, Manual, Variable
-    from opfold.program.settings import Enough, SettingsManual, SettingsTable
-    from opfold.program.tables import About, Background, Shape, Traits
+    from opfold.program.lookups import Lookups
+    from opfold.program.tables import Background, Shape
+else:
+    Lookups = object
 
 
 BUILTIN = "opfold:"  # begins the id of each built-in command
@@ -81,17 +78,13 @@ class Compiled:
         self.completers = completers  # the arguments that have a function to complete them
 
 
-class Program:
+class Program(Lookups):
     """An app as its surfaces see it."""
 
     def __init__(self, app_state: "AppState") -> None:
         self.app_state = app_state
         self.generation = 0  # grows when the definitions change, so that a surface drops what it has looked up
         self._ready: dict[str, Compiled] = {}
-
-    @property
-    def about(self) -> "About":
-        raise NotImplementedError
 
     def forget(self) -> None:
         """The definitions have changed."""
@@ -108,66 +101,6 @@ class Program:
         return self._ready[id]
 
     def _link(self, id: str) -> Compiled:
-        raise NotImplementedError
-
-    def commands(self, words: "Sequence[str]" = ()) -> "Mapping[str, str]":
-        """Operation ids by command ("math add"): at least the one that `words` start with, or else those below them."""
-        raise NotImplementedError
-
-    def summaries(self, words: "Sequence[str]" = ()) -> "Mapping[str, str]":
-        """The summary of each group, and of each command that help shows: at least of those below `words`."""
-        raise NotImplementedError
-
-    def click_apps(self, words: "Sequence[str]" = ()) -> "Sequence[ClickApp]":
-        """The included Click and Typer apps that `words` lead into, and those below them that `commands` has met."""
-        raise NotImplementedError
-
-    def command(self, id: str) -> "Grammar":
-        raise NotImplementedError
-
-    def manual(self, id: str) -> "Manual":
-        raise NotImplementedError
-
-    def find(self, kind: str, name: str) -> str | None:
-        """The id behind an MCP "tool", "prompt", "resource" or "template"."""
-        raise NotImplementedError
-
-    def offers(self, kind: str) -> bool:
-        """Whether there may be anything of that kind."""
-        raise NotImplementedError
-
-    def catalog(self, kind: str) -> "list[CatalogEntry]":
-        """The MCP listing of that kind."""
-        raise NotImplementedError
-
-    def traits(self) -> "Mapping[str, Traits]":
-        """Of every tool, by its name."""
-        raise NotImplementedError
-
-    def variables(self) -> "list[Variable]":
-        """The environment variables that MCP calls read."""
-        raise NotImplementedError
-
-    def settings(self, is_enough: "Enough | None" = None) -> "SettingsTable | None":
-        """The settings and credentials of all that has been imported, or None if there are none.
-
-        With `is_enough`, the table holds only as much as it takes to satisfy that, but lazy includes are searched too.
-        """
-        raise NotImplementedError
-
-    def settings_manual(self) -> "SettingsManual":
-        raise NotImplementedError
-
-    def setting_readers(self, name: str) -> "Sequence[SettingReader]":
-        """To check a value with, for a setting that `settings` has given."""
-        raise NotImplementedError
-
-    def provider(self, id: str, cls: object) -> "Provider":
-        """The service `cls` as that operation sees it, for `context.service`."""
-        raise NotImplementedError
-
-    def form(self, id: str, annotation: object) -> "Form":
-        """The form for `context.ask`."""
         raise NotImplementedError
 
 

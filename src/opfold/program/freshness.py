@@ -76,6 +76,30 @@ def changed_file(files: "Files", reading: "Reading" = "content", package: str = 
     return None
 
 
+class WatchedFiles:
+    """Files that a server checks for each list. They are read again only if the system says that one was touched."""
+
+    def __init__(self, files: "Files") -> None:
+        self._files = files
+        self._paths = [f"{folder}/{name}" for top in files for folder in folders_of(top) for name in files[top]]
+        self._stamps: object = None
+        self._changed: str | None = None
+
+    def changed(self) -> str | None:
+        if (stamps := list(map(_stamp, self._paths))) != self._stamps:
+            self._changed = changed_file(self._files)
+            self._stamps = stamps
+        return self._changed
+
+
+def _stamp(path: str) -> object:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
 def has_module(name: str) -> bool:
     top, *rest = name.split(".")
     paths = [os.path.join(folder, *rest) for folder in folders_of(top)]

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from opfold.program.catalog import CatalogEntry
     from opfold.program.click_apps import ClickApp
     from opfold.program.commands import Grammar, Manual, Variable
+    from opfold.program.freshness import WatchedFiles
     from opfold.program.settings import Enough, SettingsManual, SettingsTable
     from opfold.program.tables import About, Traits
 
@@ -45,6 +46,7 @@ class Written(Program):
         self._matcher: Matcher | None = None  # set for as long as the imported app matches
         self._were_unset = False  # the variables that the import reads, before it could set any
         self._is_fresh: bool | None = None
+        self._watched: WatchedFiles | None = None  # the sources, once a server lists from the tables again
         self._has_warned = False
         self._listed: set[str] = set()  # the kinds whose written catalog has been given out
         self._found: dict[tuple[str, str], str] = {}
@@ -85,13 +87,13 @@ class Written(Program):
 
     def check_tables(self) -> bool:
         """Whether all that the app's import reads is as it was."""
-        from opfold.program.freshness import is_machine_unchanged
+        import opfold.program.freshness as freshness
 
         inputs = self._index.INPUTS
         self._is_fresh = (
             inputs is not None
             and (self._were_unset if self.is_imported else self._are_unset())
-            and is_machine_unchanged(inputs, self.package.rpartition(".")[2])
+            and freshness.is_machine_unchanged(inputs, self.package.rpartition(".")[2])
             and not self._has_changed_source()
         )
         return self._is_fresh
@@ -101,9 +103,11 @@ class Written(Program):
         return inputs is not None and not any(name in os.environ for name in inputs["variables"])
 
     def _has_changed_source(self) -> bool:
-        from opfold.program.freshness import changed_file
+        import opfold.program.freshness as freshness
 
-        file = None if getattr(sys, "frozen", False) else changed_file(self._index.SOURCES)
+        if getattr(sys, "frozen", False):
+            return False
+        file = freshness.changed_file(self._index.SOURCES) if self._watched is None else self._watched.changed()
         if file is not None:
             self._warn(f"{file} has changed")
         return file is not None
@@ -317,6 +321,10 @@ class Written(Program):
     def _has_catalog(self) -> bool:
         with self._lock:
             if self._app is None and self._has_code and self.check_tables():  # again, as a server may have waited long
+                if self._listed and self._watched is None:
+                    from opfold.program.freshness import WatchedFiles
+
+                    self._watched = WatchedFiles(self._index.SOURCES)
                 return True
             if not self._has_descriptions(includes.Search()):
                 return False
