@@ -11,7 +11,6 @@ from opfold.cli.routing import JSON_ROLES, Command, Route, Router
 from opfold.cli.terminal import Terminal, fill_closed_streams, use_utf8
 from opfold.convert import ABSENT
 from opfold.errors import UsageError
-from opfold.process import shorten_exit
 from opfold.program import SERVE
 
 TYPE_CHECKING = False
@@ -46,7 +45,6 @@ class CommandLine:
 
     def run(self, argv: "Sequence[str] | None" = None) -> int:
         """`main` as a whole process: also flush the output and clean up the app's services."""
-        shorten_exit()
         self._process_argv = [*(sys.argv[1:] if argv is None else argv)]
         code = self.main(self._process_argv)
         try:

@@ -27,23 +27,6 @@ class GcPaused:
             gc.set_threshold(self._usual)
 
 
-def shorten_exit() -> None:
-    """At exit the interpreter searches every object for garbage, and does so again once it has cleared the modules.
-
-    If all that is made from now on is still young by then, the first search need look at nothing older.
-    """
-    import atexit
-
-    older_collections = gc.get_stats()[1:]
-
-    def search_the_young() -> None:
-        if gc.get_stats()[1:] == older_collections:
-            gc.collect(1)
-            gc.disable()
-
-    atexit.register(search_the_young)
-
-
 def end_forked_child(error: BaseException | None) -> None:
     """A child that leaves the operation which forked it has nothing more to do: the parent commits and answers."""
     code = 0
