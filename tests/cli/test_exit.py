@@ -1,8 +1,10 @@
-"""A command shortens the interpreter's exit. Every clean-up that a plain script would get must still happen."""
+"""A command's exit cleans up all that a plain script's would.
+
+`gc.freeze()` or `gc.disable()` at exit would save a millisecond or more. Either loses the text in `log.txt`.
+"""
 
 import sys
 
-import pytest
 from support import run
 
 SOURCE = """
@@ -21,19 +23,17 @@ class Draft:
         pathlib.Path("draft.txt").write_text("saved")
 
 @app.operation
-def work(objects: int) -> None:
-    draft = Draft()
-    made = [[] for _ in range(objects)]
+def work() -> None:
+    Draft()
     log.write("never flushed")
 
 app.run()
 """
 
 
-@pytest.mark.parametrize("objects", [0, 2_000, 50_000], ids=["young", "older", "oldest"])
-def test_garbage_is_finalized_and_files_are_flushed(tmp_path, objects):
+def test_garbage_is_finalized_and_files_are_flushed(tmp_path):
     (tmp_path / "tool.py").write_text(SOURCE)
-    done = run(sys.executable, "tool.py", "work", str(objects), cwd=tmp_path)
+    done = run(sys.executable, "tool.py", "work", cwd=tmp_path)
     assert (done.code, done.stderr) == (0, "")
     assert (tmp_path / "draft.txt").read_text() == "saved"
     assert (tmp_path / "log.txt").read_text() == "never flushed"

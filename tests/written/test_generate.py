@@ -7,7 +7,7 @@ import shutil
 import sys
 
 import pytest
-from support import initialize, lines, message, modern, opfold, run, tool_call
+from support import StdioServer, initialize, lines, message, modern, opfold, run, tool_call
 
 FILES = {
     "shop/__init__.py": "",
@@ -201,6 +201,16 @@ def test_a_stale_server_keeps_a_banner_off_the_wire(shop):
     done = start(shop, "mcp", "serve", stdin=lines(call), env={"PYTHONUNBUFFERED": "1"})
     assert json.loads(done.stdout)["result"]["structuredContent"] == {"result": 12}
     assert "a banner" in done.stderr
+
+
+def test_a_server_notices_an_edit_after_many_lists(shop):
+    def names():
+        return [tool["name"] for tool in server.ask(message("tools/list", id=2))["result"]["tools"]]
+
+    with StdioServer([sys.executable, "-m", "shop_gen", "mcp", "serve"], cwd=shop) as server:
+        assert all("report_total" in names() for _ in range(4))
+        edit(shop / "shop/reports.py", "total", "tally")
+        assert "report_tally" in names()
 
 
 def test_an_edit_that_pythons_cache_cannot_see_is_generated(shop):
