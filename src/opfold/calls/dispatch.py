@@ -5,7 +5,6 @@ Each way leads to `_perform` or `_perform_async`, in the call's own copy of its 
 """
 
 from _contextvars import copy_context
-from _functools import partial  # `functools` imports much else
 from _thread import get_ident
 
 from opfold.calls import drive
@@ -84,10 +83,12 @@ def submit(job: Job, waiter: "Waiter", context: "Context", here: bool = False) -
             context.run(waiting.wait, None, state, _attend_async(job), job.loop)
         else:
             waiting.start_task(state, _attend_async(job), job.loop, context)
-    elif here:
-        _attend(job, context)
+        return
+    job.context = context
+    if here:
+        _attend(job)
     else:
-        state.threads().place(job, partial(_attend, job, context))
+        state.threads().place(job, _attend)
 
 
 def _admit(job: Job) -> None:
@@ -110,7 +111,9 @@ def _claim(job: Job) -> bool:
     return job.is_started
 
 
-def _attend(job: Job, context: "Context") -> None:
+def _attend(job: Job) -> None:
+    context = job.context
+    del job.context  # which will refer back to the job
     job.is_started = not job.is_over
     if job.is_plain or _claim(job):
         try:

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from _thread import LockType
     from asyncio import AbstractEventLoop, Task
     from collections.abc import Callable, Iterator, Sequence
+    from contextvars import Context
     from typing import Any, Protocol
 
     from opfold.calls.channel import CallChannel
@@ -63,6 +64,7 @@ class Job:
     _redactor: "Redactor | None" = None
 
     # Where it runs
+    context: "Context"  # set while a sync call waits for its thread
     loop: "AbstractEventLoop | None" = None  # for its async code; None is the app's own loop
     is_served = False  # `loop` is a server's, which other callers may rely on
     task: "Task[Any] | None" = None  # set while the operation may be interrupted

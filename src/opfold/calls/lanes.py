@@ -14,10 +14,12 @@ from opfold.errors import Unavailable
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from typing import Any
 
     from opfold.calls.job import Job
 
     Task = Callable[[], object]
+    Runner = Callable[[Any], object]  # it is given the job that it was queued with
 
 POOL_SIZE = 64
 PATIENCE = 30.0  # seconds that a call waits over HTTP, or anywhere behind a call that was given up on
@@ -38,10 +40,11 @@ class Lane:
 
     def __init__(self, name: str, size: int, timers: Timers, is_serial: bool) -> None:
         self.size = size
-        self.queue: deque[tuple[Job | None, Task]] = deque()
+        self.queue: deque[tuple[Job | None, Runner]] = deque()
         self.running: dict[int, Job | None] = {}  # by thread
         self.threads: set[int] = set()
         self.lender: Callable[[], None] | None = None  # wakes a thread that serves in place of the lane's own
+        self.is_lender_told = False  # the lender clears this before it looks at the queue
         self._name = name
         self._timers = timers
         self._is_serial = is_serial
@@ -54,38 +57,38 @@ class Lane:
         self._is_watched = False
         self._has_advised = False
 
-    def put(self, job: Job | None, task: Task) -> None:
+    def put(self, job: Job | None, run: Runner) -> None:
         if job is not None:
             job.lane = self
             job.queued_at = monotonic()
-        self.queue.append((job, task))
+        self.queue.append((job, run))
         if not self._is_watched and (self.running or len(self.queue) > 1):
             self._is_watched = True
             self._timers.after(_LOOK, self._look_at_queue)
         if self.lender is None:
             self._add_worker()
-        else:
+        elif not self.is_lender_told:
+            self.is_lender_told = True
             self.lender()
 
-    def run_for(self, seconds: float) -> bool:
-        """Run a queued call on this thread, and more until the time is up. Gives whether some are still waiting."""
-        thread, until = get_ident(), monotonic() + seconds
+    def run(self, most: int) -> bool:
+        """Run up to so many queued calls on this thread. Gives whether more are waiting."""
+        thread, queue, running = get_ident(), self.queue, self.running
         try:
-            while True:
+            while most and queue:
+                most -= 1
                 try:
-                    self.running[thread], task = self.queue.popleft()
-                except IndexError:
-                    return False
+                    job, run = queue.popleft()
+                except IndexError:  # another thread took it
+                    break
+                running[thread] = job
                 try:
-                    task()
+                    run(job)
                 except Exception:
                     sys.excepthook(*sys.exc_info())
-                if not self.queue:
-                    return False
-                if monotonic() >= until:
-                    return True
         finally:
-            self.running.pop(thread, None)
+            running.pop(thread, None)
+        return bool(queue)
 
     def abandon(self, job: Job) -> None:
         """Nobody wants this running call any more. If it is stuck, it must not keep a place in the pool."""
@@ -134,7 +137,7 @@ class Lane:
         self.threads.add(get_ident())
         is_wanted = True
         while is_wanted:
-            self.run_for(0)
+            self.run(1)
             with self._lock:
                 if self.queue and self._working <= self._places():
                     continue
@@ -200,14 +203,14 @@ class Threads:
         """A further pool, for the calls whose `lane` is set to it beforehand."""
         return self._lanes.get(name) or self._lanes.setdefault(name, Lane(name, size, self.timers, is_serial=False))
 
-    def place(self, job: Job, task: Task) -> None:
-        """Have `task`, which runs a sync call, run on the thread where that call belongs."""
+    def place(self, job: Job, run: Runner) -> None:
+        """Have a sync call `run` on the thread where it belongs."""
         if job.outer is None:
-            (job.lane or (self.parallel if job.operation.parallel else self.serial)).put(job, task)
+            (job.lane or (self.parallel if job.operation.parallel else self.serial)).put(job, run)
         else:
             import opfold.calls.turns as turns
 
-            turns.place_nested(self, job, task)
+            turns.place_nested(self, job, run)
 
     def park(self, job: Job, expire: Task) -> None:
         """A call awaits an answer. `expire` is called if others have waited for the serial thread that it holds."""

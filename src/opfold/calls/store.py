@@ -161,7 +161,7 @@ class Store:
         if made.threads_loop is not None and made.threads_loop.is_running():
             made.threads_loop.call_soon_threadsafe(run)
         elif made.thread in serial.threads and serial.lender is None:
-            serial.put(None, run)
+            serial.put(None, lambda _: run())
         else:
             run()
         outcome.result(_TO_CLEAN_UP)

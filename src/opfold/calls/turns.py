@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from queue import Empty, SimpleQueue
 from threading import Lock, get_ident
 from typing import TYPE_CHECKING
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
     from opfold.calls.job import Job
-    from opfold.calls.lanes import Lane, Task, Threads
+    from opfold.calls.lanes import Lane, Runner, Task, Threads
 
 
 class Turn:
@@ -76,7 +77,8 @@ class Turn:
             self.serve()
 
 
-def place_nested(threads: Threads, job: Job, task: Task) -> None:
+def place_nested(threads: Threads, job: Job, run: Runner) -> None:
+    task = partial(run, job)
     if job.operation.parallel:
         _give_turn(job, task, threads.parallel)
     else:
@@ -106,6 +108,6 @@ def _place_serial(threads: Threads, job: Job, task: Task) -> None:
 
 
 def _give_turn(job: Job, task: Task, lane: Lane) -> None:
-    job.turn = Turn()
-    job.turn.take(task)
-    lane.put(job, job.turn.serve)
+    turn = job.turn = Turn()
+    turn.take(task)
+    lane.put(job, lambda _: turn.serve())

@@ -10,7 +10,7 @@ import os
 import sys
 from _contextvars import copy_context
 from _thread import allocate_lock, get_ident, start_new_thread
-from time import sleep
+from time import monotonic, sleep
 
 from opfold.mcp.log import INFO, log, log_message
 from opfold.mcp.peer import Peer, Session
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from opfold.program import Program
 
 _TICK = 0.02
+_BETWEEN_LOOKS = 16  # calls that the main thread runs between looks at the clock
 _LONG = 1 << 20  # bytes of a reply that costs more to copy than its newline does to write apart
 
 
@@ -47,6 +48,7 @@ class Stdio(Peer):
         self._is_asleep = False
         self._is_wanted = False  # the main thread is waiting for its turn
         self._shifts = 0  # how often the main thread has started on the queue
+        self._next_pause = 0.0
 
     def serve(self) -> int:
         """Serve until the input ends and its calls are answered. Gives the exit code."""
@@ -59,6 +61,7 @@ class Stdio(Peer):
             self.ending.catch_signals()
             start_new_thread(copy_context().run, (self._watch,))
             while not intake.is_over or self.server.load.unfinished():
+                lane.is_lender_told = False
                 if lane.queue:
                     self._run_queue()
                 elif intake.is_over:
@@ -79,8 +82,10 @@ class Stdio(Peer):
         if self._is_asleep:
             self._wake_watcher()
         ending.in_call = True
-        while lane.run_for(_TICK / 2):
-            sleep(0.0001)  # a thread that drops the GIL only to write can starve the watcher of it
+        while lane.run(_BETWEEN_LOOKS):
+            if monotonic() > self._next_pause:
+                sleep(0.0001)  # a thread that drops the GIL only to write can starve the watcher of it
+                self._next_pause = monotonic() + _TICK / 2
         ending.in_call = False
         if ending.stopping:
             raise Stop

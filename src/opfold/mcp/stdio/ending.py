@@ -111,7 +111,7 @@ class Ending:
             self._cancel_all()
             deadline = monotonic() + _TO_NOTICE
             while lane.queue or (self._calls() and monotonic() < deadline):
-                if not lane.run_for(0):  # an async call may need this thread to roll back a nested call's services
+                if not lane.run(1):  # an async call may need this thread to roll back a nested call's services
                     sleep(0.005)
             close_services()
         finally:
