@@ -137,14 +137,12 @@ def test_tab(plain):
 
 
 @pytest.mark.parametrize(
-    ("flag", "output"), [("", "cli.output text"), ("--json", "cli.diversion cli.json_output")], ids=["table", "json"]
+    ("flag", "output"),
+    [("", "cli.output cli.style text"), ("--json", "cli.diversion cli.json_output")],
+    ids=["table", "json"],
 )
 def test_an_ordinary_command(ordinary, flag, output):
-    ours = (
-        SCALARS
-        | modules("convert", "choices containers values")
-        | modules("", f"calls.paths cli.style cli.writing {output}")
-    )
+    ours = SCALARS | modules("convert", "choices containers values") | modules("", f"calls.paths {output}")
     memory = GENERATOR | GRAMMAR | RECORDS | modules("compiler.codegen", "records")
     check(ordinary, f"files docs --order size {flag}", ours, memory=memory, written=GUARDED, libraries=OWN_WORK)
 

@@ -204,13 +204,12 @@ def test_a_stale_server_keeps_a_banner_off_the_wire(shop):
 
 
 def test_a_server_notices_an_edit_after_many_lists(shop):
-    def names():
-        return [tool["name"] for tool in server.ask(message("tools/list", id=2))["result"]["tools"]]
-
     with StdioServer([sys.executable, "-m", "shop_gen", "mcp", "serve"], cwd=shop) as server:
-        assert all("report_total" in names() for _ in range(4))
+        for _ in range(4):
+            assert "report_total" in str(server.ask(message("tools/list", id=2)))
         edit(shop / "shop/reports.py", "total", "tally")
-        assert "report_tally" in names()
+        assert server.ask(message("tools/list", id=2))["method"] == "notifications/tools/list_changed"
+        assert "report_tally" in str(server.receive())
 
 
 def test_an_edit_that_pythons_cache_cannot_see_is_generated(shop):
