@@ -26,20 +26,17 @@ class Framer:
 
     def feed(self, chunk: bytes) -> None:
         """An empty chunk is the end of input."""
-        whole, rest = [], chunk or b"\n"
+        rest = chunk or b"\n"
         if self._size:
             last, newline, rest = rest.partition(b"\n")  # far quicker than `split` on a long line
             if not newline:
                 self._hold(last)
                 return
-            whole.append(self._completed(last))
-        whole += rest.split(b"\n")
+            self.lines += filter(bytes.strip, [self._completed(last)])
+        may_need_care = len(rest) > self._limit or _BOM[0] in rest
+        whole = rest.split(b"\n")
         rest = whole.pop()
-        for line in whole:
-            if len(line) > self._limit:
-                line = self._completed(line)
-            if line and (line[0] == 0x7B or (line := line.removeprefix(_BOM).strip(b" \t\r"))):
-                self.lines.append(line)
+        self.lines += filter(bytes.strip, map(self._completed, whole) if may_need_care else whole)
         if rest:
             self._hold(rest)
         elif not chunk:
@@ -63,11 +60,12 @@ class Framer:
                 self._too_long(self._parts[0], b"")
 
     def _completed(self, last: bytes) -> bytes:
+        """The line that ends so, without a BOM. Empty if it is too long."""
         self._hold(last)
         parts, size, refused = self._parts, self._size, self._refused
         self._parts, self._size, self._refused = [], 0, False
         if size <= self._limit:
-            return b"".join(parts)
+            return b"".join(parts).removeprefix(_BOM)
         if not refused:
             self._too_long(parts[0], parts[-1])
         return b""
