@@ -163,7 +163,7 @@ class InMemory(Program):
         return self._load(includes.for_words(words), is_found).commands
 
     def summaries(self, words: "Sequence[str]" = ()) -> "Mapping[str, str]":
-        from opfold.compiler.analysis.documentation import summary_of
+        from opfold.compiler.analysis.docstrings import docstring, summary_of
 
         builtins = {BUILTIN + function: summary for function, summary in BUILTIN_COMMANDS.values()}
         commands = self.commands(words)
@@ -171,7 +171,7 @@ class InMemory(Program):
         for command, id in commands.items():
             entry = self.registry.entries[id]
             if id in builtins or not entry.hidden:
-                summary = builtins.get(id) or summary_of(entry.target, entry.definition.options)
+                summary = builtins.get(id) or summary_of(docstring(entry.target), entry.definition.options)
                 main = entry.commands[0]
                 found[command] = summary if command == main else f"The same as {main}."
         shown = {name.rsplit(" ", count + 1)[0] for name in found for count in range(name.count(" "))}

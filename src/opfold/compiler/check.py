@@ -8,11 +8,11 @@ from opfold.compiler.analysis import Mistake
 from opfold.compiler.analysis.click_apps import click_mistakes
 from opfold.compiler.analysis.operation import analyse, types_for
 from opfold.compiler.analysis.registry import OperationRegistry
-from opfold.compiler.analysis.rules import context_warnings, name_warnings
 from opfold.compiler.analysis.services import Wiring, subject
 from opfold.compiler.analysis.serving import view_warnings
 from opfold.compiler.analysis.settings import Declarations, shared_headers
 from opfold.compiler.client_limits import app_warnings, tool_warnings
+from opfold.compiler.model import ANY, Operation
 from opfold.compiler.model.diagnostics import Diagnostic
 from opfold.errors import DefinitionError, UsageError
 from opfold.mcp.options import ServerOptions
@@ -39,6 +39,23 @@ def _idle_hooks(registry: OperationRegistry) -> Iterator[Diagnostic]:
         yield Mistake("idle-hook", cause, fix).at(definition, subject(definition))
 
 
+def _name_warnings(operation: Operation) -> Iterator[Mistake]:
+    """The protocol allows any name for a tool's parameter, but some clients do not."""
+    keys = [field.key for field in operation.request.mcp_arguments]
+    for key in keys if operation.input_schema is None else operation.input_schema.get("properties", ()):
+        if not (0 < len(key) <= 64 and key.isascii() and all(each.isalnum() or each in "_.-" for each in key)):
+            cause = f"Claude Code drops this tool, as {key!r} is not 1 to 64 ASCII letters, digits, _, . and -"
+            yield Mistake("parameter-name", cause, "Name it with mcp_name= in Argument(...) or Option(...).")
+
+
+def _context_warnings(operation: Operation) -> Iterator[Mistake]:
+    """Only its annotation makes a parameter the call's context. Without one it is an argument like any other."""
+    for field in operation.request.arguments:
+        if field.name in ("context", "ctx") and field.type is ANY:
+            cause = f"parameter {field.name} has no type, so callers are asked for it"
+            yield Mistake("untyped-context", cause, f"Write {field.name}: Context, or give it its value's type.")
+
+
 def check(registry: OperationRegistry) -> list[Diagnostic]:
     found: list[Diagnostic] = []
     while registry.pending:
@@ -59,10 +76,10 @@ def check(registry: OperationRegistry) -> list[Diagnostic]:
         except DefinitionError as error:
             found += error.diagnostics
         else:
-            found += [each.at(entry.definition, entry.id) for each in context_warnings(operation)]
+            found += [each.at(entry.definition, entry.id) for each in _context_warnings(operation)]
             if is_tool:
                 found += [each.at(entry.definition, entry.id) for each in tool_warnings(operation)]
-                found += [each.at(entry.definition, entry.id) for each in name_warnings(operation)]
+                found += [each.at(entry.definition, entry.id) for each in _name_warnings(operation)]
                 found += [each.at(entry.definition, entry.id) for each in view_warnings(registry, operation)]
         full_name = f"mcp__{registry.app.name}__{entry.mcp}"
         if is_tool and len(full_name) > 64:

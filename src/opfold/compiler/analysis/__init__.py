@@ -83,9 +83,22 @@ def loaded(module: str, name: str) -> "Any":
     return getattr(sys.modules.get(module), name, ABSENT)
 
 
+def is_instance(thing: object, module: str, name: str) -> bool:
+    return module in sys.modules and isinstance(thing, getattr(sys.modules[module], name, ()))
+
+
+def is_subclass(cls: type, module: str, name: str) -> bool:
+    return module in sys.modules and issubclass(cls, getattr(sys.modules[module], name, ()))
+
+
 def unsupported(annotation: object, why: str = "is not a supported type") -> Mistake:
     fix = "Use a supported type, register one with app.converter(...), or write Inject[...] if it is a service."
     return Mistake("unsupported-type", f"{name_of(annotation)} {why}", fix)
+
+
+def unresolved(cause: str) -> Mistake:
+    fix = "Import or define the name at the top level of that module, and not only under TYPE_CHECKING."
+    return Mistake("unresolved-annotation", cause, fix)
 
 
 def conflict(cause: str, fix: str) -> Mistake:
@@ -107,8 +120,7 @@ def refuse_foreign(thing: "Any") -> None:
 
 
 def is_marker(thing: object, kind: str = "Marker") -> bool:
-    cls = loaded("opfold.definition.markers", kind)
-    return cls is not ABSENT and isinstance(thing, cls)
+    return is_instance(thing, "opfold.definition.markers", kind)
 
 
 def restriction(marker: "Any") -> object:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from opfold.compiler.analysis import Mistake, conflict, is_marker, loaded, name_of, refuse_foreign, restriction
+from opfold.compiler.analysis import Mistake, is_marker, loaded, name_of, refuse_foreign
 from opfold.compiler.model import (
     ANY,
     NONE,
@@ -23,9 +23,10 @@ from opfold.convert import ABSENT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator, Sequence
+    from collections.abc import Iterator, Sequence
     from typing import Any
 
+    from opfold.compiler.analysis.signature import AnnotationScope
     from opfold.compiler.analysis.types import TypeReader
 
 _NUMBERS = ("int", "float", "decimal")
@@ -85,17 +86,14 @@ def _needs_pydantic(item: Any) -> bool:
     return _library(item) == "pydantic" and not is_limits and type(item).__name__ != "Tag"
 
 
-def constrained(types: TypeReader, read: Callable[[], Type], annotation: Any, metadata: Sequence[Any]) -> Type:
-    """`read` gives the type of the bare `annotation`."""
+def constrained(types: TypeReader, annotation: Any, scope: AnnotationScope, metadata: Sequence[Any]) -> Type:
     if not types.is_result:
         for item in metadata:
             refuse_foreign(item)
     known = []
     for item in _flattened(metadata):
         if is_marker(item):
-            # Deep in a type, Env or Setting would silently become an argument that any caller can set.
-            if restriction(item) not in (None, types.restriction) and not types.is_result:
-                raise conflict(f"{type(item).__name__} is inside the type", "Put it on the whole parameter.")
+            types.check_marker(item)
         elif hasattr(item, "__metadata__") or (isinstance(item, type) and item.__module__ == "annotated_types"):
             raise _cannot(f"{name_of(item)} is a type, where a constraint such as Gt(0) belongs")
         elif _library(item):
@@ -105,7 +103,7 @@ def constrained(types: TypeReader, read: Callable[[], Type], annotation: Any, me
     outer = types.in_pydantic
     types.in_pydantic |= needs_pydantic and not types.is_result  # pydantic runs the inner validators too
     try:
-        node = plain = read()
+        node = plain = types.read_bare(annotation, scope)
         if limits:
             node = _limited(plain, limits)
             if _is_normalised(types, plain, annotation, known):

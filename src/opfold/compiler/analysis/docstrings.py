@@ -1,129 +1,208 @@
-"""Takes the help for parameters out of a docstring in Google, NumPy, Sphinx or Epydoc style.
+"""Docstrings: the summary, the description, and the help for parameters in Google, NumPy, Sphinx or Epydoc style.
 
-Every other line stays as it was written. A parser that rebuilds the text from the sections it knows would lose the
-rest, and that is often where the warnings are.
+Every line that is no parameter's help stays as it was written. A parser that rebuilds the text from the sections it
+knows would lose the rest, and that is often where the warnings are. Compiling patterns for this would take longer
+than all the rest of a command's analysis.
 """
 
-import re
+from opfold.compiler.analysis import loaded
+from opfold.convert import ABSENT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Collection
+    from collections.abc import Callable, Collection, Mapping
+    from typing import Any
 
+    Described = tuple[list[str], str]  # the names that a line starts with, and the help after them
+
+_SECTIONS = {"Args", "Arguments", "Parameters", "Params", "Attributes", "Returns", "Raises", "Yields"}
 _HEADINGS = {
-    "attributes",
-    *(kind + word for kind in ("", "keyword ", "other ") for word in ("args", "arguments", "parameters", "params")),
+    *("args", "arguments", "parameters", "params", "attributes"),
+    *("keyword args", "keyword arguments", "keyword parameters", "keyword params"),
+    *("other args", "other arguments", "other parameters", "other params"),
 }
-# Each is compiled on first use, since a docstring has one style.
-_NAMES = r"(?P<names>[\\*`]*\w+`?(?:, *[\\*`]*\w+`?)*)"
-_GOOGLE = rf"(?:[-*] )?{_NAMES} *(?:\(.*?\))? *(?::(?!//)|--? )(?P<help>.*)"
-_NUMPY = rf"{_NAMES}(?: *:.*)?"
-_FIELD = (
-    r"[:@](?:(?P<type>type|vartype)|param|parameter|arg|argument|key|keyword|kwarg|var|ivar|cvar)"
-    r" (?:[^:]* )?(?P<names>[\\*]*\w+) *:(?P<help>.*)"
-)
+_TYPE_FIELDS = ("type", "vartype")
+_FIELDS = ("param", "parameter", "arg", "argument", "key", "keyword", "kwarg", "var", "ivar", "cvar", *_TYPE_FIELDS)
 
 
-def split(lines: list[str], parameters: "Collection[str]") -> tuple[str, dict[str, str]]:
+def docstring(target: "Any") -> str:
+    while hasattr(target, "__wrapped__") and not hasattr(target, "func") and _is_about_partial(target.__doc__):
+        target = target.__wrapped__  # `wraps` has copied the docstring of `partial` itself
+    target = getattr(target, "func", target) if not hasattr(target, "__name__") else target
+    text = getattr(target, "__doc__", None) or ""
+    if isinstance(target, type):
+        if text.startswith(target.__name__ + "(") and "\n" not in text:  # made by dataclass or NamedTuple
+            text = ""
+        text = text or getattr(getattr(target, "execute", None), "__doc__", None) or ""
+    return _without_marks(text) if isinstance(text, str) else ""
+
+
+def _is_about_partial(text: object) -> bool:
+    partial = loaded("functools", "partial")
+    return partial is not ABSENT and text == partial.__doc__
+
+
+def _without_marks(text: str) -> str:
+    """Click's marks are a backspace, which keeps it from wrapping a paragraph, and a form feed."""
+    if "\b" not in text and "\f" not in text and r"\b" not in text:
+        return text
+    lines = [line for line in text.split("\n") if line.strip() not in ("\b", r"\b")]
+    return "\n".join(lines).replace("\b", "").replace("\f", "")
+
+
+def summary_of(text: str, options: "Mapping[str, Any]") -> str:
+    """The summary that was given, or the first paragraph of the docstring or the description."""
+    if summary := options.get("summary"):
+        return str(summary)
+    lines = []
+    for line in (text or _without_marks(options.get("description") or "")).strip().splitlines():
+        line = line.strip()
+        if not line or line.startswith((":", "@param ")) or line.removesuffix(":") in _SECTIONS:
+            break
+        lines.append(line)
+    return " ".join(lines)
+
+
+def split(text: str, parameters: "Collection[str]") -> "tuple[str, dict[str, str]]":
     """The description, and the help for each name that the docstring lists."""
-    reader = _Reader(_dedented(lines), parameters)
+    reader = _Reader(text, parameters)
     reader.read()
-    kept = [line for before, line in zip(["", *reader.kept], reader.kept, strict=False) if line or before]
-    return "\n".join(kept).strip(), reader.helps
+    description = "\n".join(reader.kept).strip()
+    while "\n\n\n" in description:
+        description = description.replace("\n\n\n", "\n\n")
+    return description, reader.helps
 
 
-def _indent(line: str) -> int:
-    return len(line) - len(line.lstrip())
+def _is_name(text: str) -> bool:
+    return text.replace("_", "a").isalnum()
 
 
-def _dedented(lines: list[str]) -> list[str]:
-    first, *rest = (line.expandtabs().rstrip() for line in lines)
-    margin = min((_indent(line) for line in rest if line), default=0)
-    return [first.lstrip(), *(line[margin:] for line in rest)]
+def _names(text: str) -> "list[str]":
+    """As in "a, `b`, *rest". Empty unless the text is such a list."""
+    names = []
+    for part in text.rstrip(" ").split(","):
+        name = part.lstrip(" ").lstrip("\\*`").removesuffix("`")
+        if not _is_name(name):
+            return []
+        names.append(name)
+    return [] if text[0] == " " else names
+
+
+def _google_entry(text: str) -> "Described | None":
+    """As in "name (type): help", perhaps as an item of a list, or with a dash for the colon."""
+    if text[:2] in ("- ", "* "):
+        text = text[2:]
+    start = text.partition(":")[0].partition("(")[0].partition("-")[0]
+    if not (names := _names(start)):
+        return None
+    rest = text[len(start) :]
+    is_typed = rest[:1] == "("
+    while rest:
+        if is_typed:  # the type may hold brackets of its own
+            rest = rest.partition(")")[2].lstrip(" ")
+        if rest[:1] == ":" and rest[1:3] != "//":
+            return names, rest[1:]
+        if rest.startswith(("- ", "-- ")):
+            return names, rest.lstrip("-")
+        if not is_typed:
+            break
+    return None
+
+
+def _numpy_entry(text: str) -> "Described | None":
+    """As in "name : type". The help is on the next lines."""
+    return (names, "") if (names := _names(text.partition(":")[0])) else None
+
+
+def _field_entry(text: str) -> "Described | None":
+    """As in ":param type name: help". A line that gives only a type has no names."""
+    start, colon, help = text[1:].partition(":")
+    kind, _, words = start.partition(" ")
+    name = words.rstrip(" ").rpartition(" ")[2].lstrip("\\*")
+    if not colon or kind not in _FIELDS or not _is_name(name):
+        return None
+    return [] if kind in _TYPE_FIELDS else [name], help
 
 
 class _Reader:
-    def __init__(self, lines: list[str], parameters: "Collection[str]") -> None:
-        self._lines = lines
+    def __init__(self, text: str, parameters: "Collection[str]") -> None:
+        lines = [*map(str.rstrip, text.expandtabs().split("\n")), ""]  # so that each line of text has a next
+        self._texts = [*map(str.lstrip, lines)]
+        margin = min([len(line) - len(line.lstrip()) for line in lines[1:] if line] or [0])
+        self._lines = [line[margin:] for line in lines]
+        self._lines[0] = self._texts[0]
         self._parameters = parameters
-        self._position = 0
         self.kept: list[str] = []
         self.helps: dict[str, str] = {}
 
     def read(self) -> None:
-        while self._position < len(self._lines):
-            line = self._peek()
-            text = line.strip()
-            if text.startswith((":", "@")) and (field := re.fullmatch(_FIELD, text)):
-                body = self._take_block()[1:]
-                if not field["type"]:
-                    self._note(field, body)
-            elif text.endswith(":") and text[:-1].lower() in _HEADINGS:
-                self._section(_GOOGLE, heading_lines=1)
-            elif text.lower() in _HEADINGS and set(self._peek(1).strip()) == {"-"}:
-                self._section(_NUMPY, heading_lines=2)
-            else:
-                self.kept.append(line)
-                self._position += 1
+        texts, position = self._texts, 0
+        while position < len(texts):
+            text = texts[position]
+            if not text:
+                pass
+            elif text[0] in ":@" and (found := _field_entry(text)):
+                position = self._note(found, position)
+                continue
+            elif text[-1] == ":" and text[:-1].lower() in _HEADINGS:
+                position = self._section(position, 1, _google_entry)
+                continue
+            elif text.lower() in _HEADINGS and set(texts[position + 1]) == {"-"}:
+                position = self._section(position, 2, _numpy_entry)
+                continue
+            self.kept.append(self._lines[position])
+            position += 1
 
-    def _peek(self, ahead: int = 0) -> str:
-        position = self._position + ahead
-        return self._lines[position] if position < len(self._lines) else ""
+    def _indent(self, position: int) -> int:
+        return len(self._lines[position]) - len(self._texts[position])
 
-    def _take_block(self) -> list[str]:
-        """The next line, with those that are indented under it."""
-        start = self._position
-        self._position += 1
-        for position in range(start + 1, len(self._lines)):
-            if line := self._lines[position]:
-                if _indent(line) <= _indent(self._lines[start]):
+    def _block_end(self, start: int) -> int:
+        """The position after a line and those that are indented under it."""
+        indent, end = self._indent(start), start + 1
+        for position in range(end, len(self._texts)):
+            if self._texts[position]:
+                if self._indent(position) <= indent:
                     break
-                self._position = position + 1
-        return self._lines[start : self._position]
+                end = position + 1
+        return end
 
-    def _section(self, entry: str, heading_lines: int) -> None:
+    def _note(self, entry: "Described", position: int) -> int:
+        end = self._block_end(position)
+        words = " ".join([entry[1], *self._texts[position + 1 : end]]).split()
+        for name in entry[0]:
+            self.helps[name] = " ".join(words)
+        return end
+
+    def _section(self, start: int, heading_lines: int, read_entry: "Callable[[str], Described | None]") -> int:
         """Read the entries under a heading. Prose that is indented among them goes to the description."""
-        margin = _indent(self._peek())
-        heading = self._lines[self._position : self._position + heading_lines]
-        self._position += heading_lines
+        texts, margin, position = self._texts, self._indent(start), start + heading_lines
         listed: list[str] = []  # the names in the entry just read
         has_entries = False
         prose: list[str] = []
-        while self._position < len(self._lines):
-            line = self._peek()
-            found = re.fullmatch(entry, line.strip())
-            if not line:
+        while position < len(texts):
+            if not texts[position]:
                 prose.append("")
-                listed = []
-                self._position += 1
-            elif _indent(line) >= margin and found and self._is_entry(found, is_flush=_indent(line) == margin):
-                listed = self._note(found, self._take_block()[1:])
-                has_entries = True
-            elif _indent(line) <= margin:
+                listed, position = [], position + 1
+                continue
+            found, depth = read_entry(texts[position]), self._indent(position) - margin
+            if found and depth >= 0 and self._is_entry(found[0][0], position, depth, read_entry is _numpy_entry):
+                listed, position, has_entries = found[0], self._note(found, position), True
+            elif depth <= 0:
                 break
             elif listed and not found:  # an entry's next line that was not indented
-                more = " ".join(self._take_block()).split()
-                self.helps |= {name: " ".join([self.helps[name], *more]).strip() for name in listed}
+                position = self._note((listed, f"{self.helps[listed[0]]} {texts[position]}"), position)
             else:
-                prose += [each[_indent(line) - margin :] for each in self._take_block()]
-                listed = []
-        self.kept += ["", *prose, ""] if has_entries else [*heading, *prose]
+                end = self._block_end(position)
+                prose += [line[depth:] for line in self._lines[position:end]]
+                listed, position = [], end
+        self.kept += ["", *prose, ""] if has_entries else [*self._lines[start : start + heading_lines], *prose]
+        return position
 
-    def _is_entry(self, found: re.Match[str], is_flush: bool) -> bool:
+    def _is_entry(self, name: str, position: int, depth: int, is_numpy: bool) -> bool:
         """`Warning: ...` has the form of an entry too. So an unknown name must look like a parameter's."""
-        name = _names(found)[0]
         if name in self._parameters:
             return True
-        if found.re.pattern == _NUMPY:
-            return name.islower() and (" :" in found[0] or _indent(self._peek(1)) > _indent(self._peek()))
-        return name.islower() and not is_flush and name not in ("note", "warning", "caution", "returns", "example")
-
-    def _note(self, found: re.Match[str], body: list[str]) -> list[str]:
-        text = " ".join([found.groupdict().get("help", ""), *body])
-        names = _names(found)
-        self.helps |= dict.fromkeys(names, " ".join(text.split()))
-        return names
-
-
-def _names(found: re.Match[str]) -> list[str]:
-    return [name.strip(" \\*`") for name in found["names"].split(",")]
+        if is_numpy:
+            has_type = " :" in self._texts[position]
+            return name.islower() and (has_type or self._indent(position + 1) > self._indent(position))
+        return name.islower() and depth > 0 and name not in ("note", "warning", "caution", "returns", "example")

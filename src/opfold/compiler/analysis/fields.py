@@ -1,6 +1,8 @@
-"""One parameter or record field: its markers, names, default and type."""
+"""Parameters and records' members as fields: their markers, names, defaults and types."""
 
-from opfold.compiler.analysis import Mistake, conflict, is_marker, loaded, refuse_foreign, restriction
+import sys
+
+from opfold.compiler.analysis import Mistake, conflict, is_instance, is_marker, loaded, refuse_foreign, restriction
 from opfold.compiler.analysis.signature import peel, special_form, unset_value
 from opfold.compiler.model import (
     ANY,
@@ -11,6 +13,7 @@ from opfold.compiler.model import (
     Ref,
     Scalar,
     alternatives,
+    unparsed,
     walk,
 )
 from opfold.convert import ABSENT
@@ -18,17 +21,33 @@ from opfold.program.includes import dashed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
-    from typing import Any, Literal
+    from collections.abc import Callable, Iterable, Sequence
+    from typing import Any, Literal, TypedDict
 
     from opfold.compiler.analysis.signature import AnnotationScope, Parameter
     from opfold.compiler.analysis.types import TypeReader
-    from opfold.compiler.model import Passing, Service, Source, Type
+    from opfold.compiler.model import Passing, Record, Service, Source, Type
 
     # Whose field it is. In a "constructor", a plain annotation is a service.
     Place = Literal["function", "request", "constructor", "record"]
     # Finds the service for (type, whether the parameter has a default); None leaves the default in place.
     Finder = Callable[[Any, bool], Service | None]
+
+    class LibraryFacts(TypedDict, total=False):
+        """The attributes of a `Field` that the record's library decides, and not the annotation."""
+
+        name: str
+        key: str
+        attribute: str
+        required: bool
+        passing: Passing
+        copies: bool
+        getter: Ref
+        other_keys: tuple[str, ...]
+        is_unparsed: bool  # no attribute: a validator of the author's parses it
+
+    # A record's member, with the metadata that its library has taken out of the annotation.
+    Member = tuple[Parameter, LibraryFacts, Sequence[object]]
 
 _ATOMS = (type(None), bool, int, float, str, bytes, object)
 # The classes that the call itself supplies, each with its module.
@@ -40,7 +59,7 @@ _ROLES: "dict[str, tuple[str, Source]]" = {
 _PASSING: "dict[str, Passing]" = {"positional_only": "positional", "star": "star"}
 
 
-def _unwrapped(annotation: "Any", scope: "AnnotationScope") -> "tuple[Any, list[Any], AnnotationScope, Any]":
+def unwrapped(annotation: "Any", scope: "AnnotationScope") -> "tuple[Any, Sequence[Any], AnnotationScope, Any]":
     """`peel`, also through the optional in `Annotated[str, Env(...)] | None`. Last comes the value for "left out"."""
     bare, metadata, scope = peel(annotation, scope)
     unset = ABSENT
@@ -53,7 +72,7 @@ def _unwrapped(annotation: "Any", scope: "AnnotationScope") -> "tuple[Any, list[
     return bare, metadata, scope, unset
 
 
-def _marker(found: "Sequence[Any]") -> "Any":
+def marker_in(found: "Sequence[Any]") -> "Any":
     """The one marker among a field's metadata, or None."""
     base = loaded("opfold.definition.markers", "Marker")
     if base is ABSENT:
@@ -66,124 +85,87 @@ def _marker(found: "Sequence[Any]") -> "Any":
     return None
 
 
-def is_supplied(parameter: "Parameter") -> bool:
-    """Whether it is marked as a `Setting` or a `Credential`."""
-    if parameter.annotation is ABSENT:
-        return False
-    marker = _marker(_unwrapped(parameter.annotation, parameter.scope)[1])
-    return marker is not None and marker.source in ("setting", "credential")
-
-
-def _help(metadata: "Sequence[Any]") -> str:
-    for each in reversed(metadata):
-        texts = (each, *(getattr(each, name, None) for name in ("help", "description", "documentation")))
-        for text in texts:
-            if isinstance(text, str) and text:
-                return text
-    return ""
-
-
-def _examples(metadata: "Sequence[Any]") -> "tuple[Any, ...]":
-    given = next((each.examples for each in reversed(metadata) if type(getattr(each, "examples", 0)) is list), None)
-    if not given:
-        return ()
-    from opfold.convert.anything import from_any
-    from opfold.convert.problems import Invalid
-
-    try:
-        return tuple(from_any(given))
-    except Invalid:
-        raise Mistake("bad-option", "one of its examples has no JSON form", "Write each as it is sent.") from None
-
-
 def read_field(
     types: "TypeReader",
     parameter: "Parameter",
-    *,
-    extra: "Sequence[Any]" = (),
+    place: "Place",
     find: "Finder | None" = None,
-    place: "Place" = "record",
+    extra: "Sequence[Any]" = (),
 ) -> Field | None:
-    """Gives None for a parameter that is never passed."""
-    name, annotation, default = parameter.name, parameter.annotation, parameter.default
-    if annotation is ABSENT:
-        annotation = type(default.value) if default and type(default.value) in (bool, int, float, str) else object
-    bare, metadata, scope, unset = _unwrapped(annotation, parameter.scope)
-    factory = None
-    keys: tuple[str, ...] = (name,)
-    if default is not None and is_marker(default.value):
-        raise conflict("a marker is not a default", f"Write {name}: Annotated[T, {type(default.value).__name__}(...)].")
-    if default is not None and not types.is_result:
-        refuse_foreign(default.value)
-    info_class = loaded("pydantic.fields", "FieldInfo")
-    if info_class is not ABSENT:
-        if default is not None and isinstance(default.value, info_class):
+    """Gives None for a parameter that is never passed. `extra` is metadata from outside the annotation."""
+    name, written, default, is_result = parameter.name, parameter.annotation, parameter.default, types.is_result
+    if written is ABSENT:
+        written = type(default.value) if default and type(default.value) in (bool, int, float, str) else object
+    annotation = types.annotation(written, parameter.scope)
+    if annotation.parts is None:
+        annotation.parts = unwrapped(annotation.value, annotation.scope)
+    bare, metadata, scope, unset = annotation.parts
+    if default is not None and type(default.value) not in _ATOMS:
+        if is_marker(default.value):
+            fix = f"Write {name}: Annotated[T, {type(default.value).__name__}(...)]."
+            raise conflict("a marker is not a default", fix)
+        if not is_result:
+            refuse_foreign(default.value)
+        if is_instance(default.value, "pydantic.fields", "FieldInfo"):
             extra, default = (*extra, default.value), None
+    field = Field(name, ANY, "argument", _PASSING.get(parameter.kind, "keyword"), default)
+    if extra:
+        metadata = (*metadata, *extra)
+    for info in metadata:
         # pydantic takes apart each `Field(...)` of a model, so these belong to a function or a plain record.
-        for info in (each for each in (*metadata, *extra) if isinstance(each, info_class)):
-            from opfold.compiler.analysis.pydantic_types import field_default, field_keys
+        if is_instance(info, "pydantic.fields", "FieldInfo"):
+            import opfold.compiler.analysis.pydantic_types as pydantic_types
 
-            if types.is_result and info.exclude:
+            if is_result and info.exclude:
                 return None
             if not types.in_pydantic:
-                keys = field_keys(info, types.is_result) or keys
-                if default is None and factory is None:
-                    default, factory = field_default(info, name)
-    metadata += extra
-    marker = _marker([bare, *metadata])
-    passing = _PASSING.get(parameter.kind, "keyword")
+                pydantic_types.apply_info(field, info, is_result)
+    marker = marker_in((bare, *metadata)) if "opfold.definition.markers" in sys.modules else None
     role = _ROLES.get(bare.__name__) if isinstance(bare, type) else None
     if role is not None and bare is loaded(role[0], bare.__name__) and place in ("function", "constructor"):
         if marker is not None:
             raise conflict(f"{bare.__name__} is not an argument", "Remove the marker.")
-        return Field(name, ANY, role[1], passing, default, factory)
-    source = "argument" if marker is None else marker.source
-    if (marker is not None and is_marker(bare, "Injected")) or (place == "constructor" and source == "argument"):
-        if find is None or (marker is not None and marker is not bare):
-            raise conflict("a service cannot be an argument or a field", "Take it as a parameter of its own.")
-        if parameter.annotation is ABSENT:
-            if default is not None:
-                return None
-            raise Mistake("missing-service", "has no annotation", "Annotate it with the service's type.")
-        wanted = bare.service if marker else parameter.annotation
-        wanted = peel(wanted, scope if marker else parameter.scope, aliases=False)[0]
-        service = find(bare if special_form(wanted) == "Union" and not marker else wanted, default is not None)
-        if service is None:
-            return None
-        return Field(name, ANY, "service", passing, default, factory).replace(service=service)
+        return Field(name, ANY, role[1], field.passing, field.default, field.factory)
+    outer = types.restriction
+    if marker is not None or place == "constructor":
+        import opfold.compiler.analysis.markers as markers
 
-    if source != "argument" and types.is_result:
-        return None
-    if marker is not None and place == "record" and not types.is_result and (restriction(marker) or marker.header):
-        cause = "Env, Setting, Credential, env=, header= and mcp=False do not work inside a record"
-        raise conflict(cause, "Make it a parameter of the operation.")
-    outer, types.restriction = types.restriction, restriction(marker)
-    node = types.read(annotation, parameter.scope, extra)
-    types.restriction = outer
-    optional = default is not None or factory is not None
-    if types.is_result:
-        optional, default, factory = unset is not ABSENT, None, None
-    if passing == "star":
+        source = "argument" if marker is None else marker.source
+        if is_marker(bare, "Injected") or (place == "constructor" and source == "argument"):
+            return markers.service_field(field, parameter, bare, scope, marker, find)
+        if source != "argument" and is_result:
+            return None
+        markers.check_place(marker, place, is_result)
+    types.restriction = None if marker is None else restriction(marker)
+    try:
+        field.type = types.read(annotation.value, annotation.scope, extra) if extra else types.read_whole(annotation)
+    finally:
+        types.restriction = outer
+
+    if is_result:
+        field.default = field.factory = None
+        if unset is not ABSENT:
+            field.required, field.unset = False, Ref(unset, "unset")
+    elif field.default is not None:
+        field.required = False
+        field.copies = field.default.value is not unset and _is_mutable(field.default.value, field.type)
+    elif field.factory is not None:
+        field.required = False
+    if field.passing == "star":
         if marker is not None and not is_marker(marker, "Argument"):
             raise conflict(f"*{name} can only be positional", "Use a list parameter.")
-        node, optional, factory = Items(node, "tuple"), True, Ref(tuple, "tuple")
-    field = Field(name, node, "argument", passing).replace(
-        key=keys[0],
-        required=not optional,
-        default=default,
-        factory=factory,
-        other_keys=keys[1:],
-        copies=default is not None and default.value is not unset and _is_mutable(default.value, node),
-        unset=Ref(unset, "unset") if types.is_result and optional else None,
-        positional=place == "function" and parameter.kind != "keyword_only" and (passing == "star" or not optional),
-        cli_name=dashed(name.lstrip("-")),
-    )
+        field.type, field.factory = Items(field.type, "tuple"), Ref(tuple, "tuple")
+        field.required, field.positional = False, place == "function"
+    else:
+        field.positional = field.required and place == "function" and parameter.kind != "keyword_only"
+    field.cli_name = dashed(name.lstrip("-"))
     if marker is not None:
-        from opfold.compiler.analysis.markers import marked
-
-        field = marked(field, marker, place, types.is_result)
+        types.has_markers = True
+        markers.apply_marker(field, marker, place, is_result)
     if metadata and types.detail != "run":
-        field = field.replace(examples=_examples(metadata), help=_help(metadata))
+        import opfold.compiler.analysis.documentation as documentation
+
+        documentation.apply_metadata(field, metadata)
     return field
 
 
@@ -196,3 +178,40 @@ def _is_mutable(default: object, node: "Type") -> bool:
     if any(isinstance(each, Custom) and each.published is None for each in walk(node, fields=False)):
         return False
     return not all(isinstance(each, (Scalar, Choice)) for each in alternatives(node))
+
+
+def repeated_keys(fields: "Sequence[Field]") -> list[str]:
+    keys = [field.key for field in fields]
+    return [] if len(set(keys)) == len(keys) else sorted({key for key in keys if keys.count(key) > 1})
+
+
+def assemble(types: "TypeReader", node: "Record", cls: type, members: "Iterable[Member]", place: "Place") -> "Record":
+    """Read each member as a field of `node`."""
+    fields = []
+    mistakes: list[Mistake] = []
+    for parameter, facts, metadata in members:
+        try:
+            field = read_field(types, parameter, place, None, metadata)
+        except Mistake as mistake:
+            placed = mistake.inside(f"field {cls.__name__}.{parameter.name}")
+            mistakes += [placed, *placed.others]
+            continue
+        if field is not None:
+            if field.key != parameter.name:
+                facts.pop("key", None)  # a marker's name wins over the library's
+            if facts.pop("is_unparsed", False):
+                field.type = unparsed(field.type)
+            vars(field).update(facts)
+            fields.append(field)
+    for key in repeated_keys(fields):
+        cause = f"two fields of {cls.__name__} are named {key!r}"
+        mistakes.append(Mistake("duplicate-parameter", cause, "Rename one."))
+    if mistakes:
+        first, *others = (Mistake(each.kind, each.cause, each.fix) for each in mistakes)
+        raise Mistake(first.kind, first.cause, first.fix, *others)
+    node = node.replace(fields=tuple(fields))
+    if types.detail != "run":
+        import opfold.compiler.analysis.documentation as documentation
+
+        documentation.document_fields(types, node, cls)
+    return node

@@ -1,86 +1,60 @@
-"""One definition to one `Operation`."""
+"""One definition to one `Operation`, which meets the rules for its signature and for its names on each surface."""
 
-from opfold.compiler.analysis import Mistake
-from opfold.compiler.analysis.fields import read_field
+from opfold.compiler.analysis import Mistake, conflict
+from opfold.compiler.analysis.fields import read_field, repeated_keys
 from opfold.compiler.analysis.registry import HOOKS
-from opfold.compiler.analysis.rules import check_function, check_operation
 from opfold.compiler.analysis.signature import read_signature
 from opfold.compiler.analysis.types import TypeReader
-from opfold.compiler.model import (
-    ANY,
-    STR,
-    Custom,
-    Field,
-    Items,
-    Operation,
-    Record,
-    Scalar,
-    alternatives,
-    reference,
-    walk,
-)
+from opfold.compiler.model import ANY, STR, Items, Operation, Record, alternatives, non_null_classes, reference
 from opfold.convert import ABSENT
 from opfold.errors import DefinitionError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
+    from types import CellType
     from typing import Any, TypeVar
 
-    from opfold.compiler.analysis.registry import Entry, OperationRegistry
+    from opfold.compiler.analysis.registry import Apps, Entry, OperationRegistry
     from opfold.compiler.analysis.services import Wiring
-    from opfold.compiler.analysis.signature import Signature
-    from opfold.compiler.model import Awaits, Detail, Ref, Service, Type
-    from opfold.definition import Definition, Definitions
+    from opfold.compiler.analysis.signature import Parameter, Signature
+    from opfold.compiler.model import Detail, Field, Ref, Service, Type
 
     T = TypeVar("T")
 
-_IGNORED = {"completer": ("arguments",)}  # a completer is always sent the other arguments, and need not take them
 
-
-def types_for(apps: "Sequence[Definitions]", *, is_result: bool = False, detail: "Detail" = "run") -> TypeReader:
+def types_for(
+    apps: "Apps", detail: "Detail" = "run", is_result: bool = False, registry: "OperationRegistry | None" = None
+) -> TypeReader:
+    """With a `registry`, what it reads of annotations serves the other operations of these apps too."""
     converters = {}
     for app in apps:
         for each in app._by_kind.get("converter", ()):
             converters[each.target] = each
-    return TypeReader(converters, is_result=is_result, detail=detail)
+    annotations = {} if registry is None else registry.annotations.setdefault((apps, detail, is_result), {})
+    return TypeReader(converters, is_result, detail, annotations)
 
 
 def analyse(registry: "OperationRegistry", entry: "Entry", detail: "Detail" = "run") -> Operation:
     """Raises DefinitionError with every mistake that concerns this entry."""
-    reader = OperationReader(entry, detail)
-    operation = reader.attempt(lambda: reader.operation(registry))
+    reader = OperationReader(registry, entry, detail)
+    operation = reader.attempt(reader.operation)
     if operation is not None:
-        reader.mistakes += check_operation(registry, operation, complete=not reader.mistakes)
+        reader.check(operation)
     if entry.diagnostics or reader.mistakes or operation is None:
         found = [*entry.diagnostics, *(mistake.at(entry.definition, entry.id) for mistake in reader.mistakes)]
         raise DefinitionError(list({str(each): each for each in found}.values()))
     return operation
 
 
-def _awaits(signature: "Signature", result: "Type | None") -> "Awaits":
-    for each in alternatives(result or ANY):
-        if isinstance(each, Items) and each.is_async:
-            return "always"
-    return signature.awaits
-
-
-def _has_instances(cls: "Any") -> bool:
-    """Whether a value can be told to be of this type. It cannot for a NewType or a TypedDict."""
-    try:
-        issubclass(object, cls)
-    except TypeError:
-        return False
-    return isinstance(cls, type)
-
-
 class OperationReader:
-    def __init__(self, entry: "Entry", detail: "Detail") -> None:
+    _wiring: "Wiring | None" = None
+
+    def __init__(self, registry: "OperationRegistry", entry: "Entry", detail: "Detail") -> None:
+        self._registry = registry
         self.entry = entry
-        self.detail = detail
-        self.types = types_for(entry.apps, detail=detail)
+        self.types = types_for(entry.apps, detail, False, registry)
         self.mistakes: list[Mistake] = []
-        self._wiring: Wiring | None = None
 
     def attempt(self, read: "Callable[[], T]", place: str | None = None) -> "T | None":
         """Note a mistake and go on, so that one pass finds them all."""
@@ -100,8 +74,8 @@ class OperationReader:
             self._wiring = Wiring(self.entry.apps, self.types)
         return self._wiring
 
-    def operation(self, registry: "OperationRegistry") -> Operation:
-        entry, kind = self.entry, self.entry.kind
+    def operation(self) -> Operation:
+        entry, kind, types = self.entry, self.entry.kind, self.types
         target, options = entry.target, entry.definition.options
         if kind in HOOKS:
             from opfold.compiler.analysis.serving import read_hook
@@ -119,50 +93,45 @@ class OperationReader:
             if bad := given.check_options(entry.definition.kind, options):
                 self.mistakes += bad
                 options = {}
-        made, handler = reference(target), None
+        made = reference(target)
         if isinstance(target, type):
             from opfold.compiler.analysis.classes import read_class
 
             signature, request, handler = read_class(self, made)
+            operation = Operation(entry, request, None)
+            operation.handler, operation.passes_context = handler, len(signature.parameters) == 2
         else:
             signature = read_signature(made, entry.definition.locals)
-            request = self._function(made, signature)
-        if kind == "completer":
-            result: Type | None = Items(STR, "iterator", is_async=signature.inner == "async_generator")
-        else:
-            result = self.attempt(lambda: self._result(signature), "result")
-        converted = None
-        if self.types.converters:
-            converted = self.attempt(lambda: self._converted(result, signature), "result")
-        middleware: list[Definition] = []
-        parallel = False
-        for app in entry.apps:
-            middleware += app._by_kind.get("middleware", ())
-            parallel = parallel or bool(app.parallel)
-        summary = description = ""
-        if self.detail != "run":
+            operation = Operation(entry, self._function(made, signature), None)
+        try:
+            self._read_result(operation, signature)
+        except Mistake as mistake:
+            self._note(mistake.inside("result"))
+        if types.converters:
+            from opfold.compiler.analysis.special_types import registered
+
+            results, result = types_for(entry.apps, types.detail, True), operation.result or ANY
+            operation.converted = self.attempt(lambda: registered(results, result, signature.scope), "result") or ()
+        if types.detail != "run":
             import opfold.compiler.analysis.documentation as documentation
 
-            request, summary, description = documentation.document(self.types, request, target, options)
-        operation = Operation(entry, request, result).replace(
-            handler=handler,
-            passes_context=isinstance(target, type) and len(signature.parameters) == 2,
-            converted=converted or (),
-            awaits=_awaits(signature, result),
-            middleware=tuple(filter(None, map(self._middleware, middleware))) if middleware else (),
-            parallel=parallel,
-            ignored=registry.app.ignored_arguments if kind == "tool" else _IGNORED.get(kind, ()),
-            summary=summary,
-            description=description,
-            resource_name=getattr(target, "__name__", ""),
-        )
+            documentation.document(types, operation, target, options)
+        for app in entry.apps:
+            for definition in app._by_kind.get("middleware", ()):
+                if middleware := self.attempt(lambda: self.wiring().middleware(definition)):  # noqa: B023 - called now
+                    operation.middleware += (middleware,)
+            if app.parallel:
+                operation.parallel = True
+        if kind == "tool":
+            operation.ignored = self._registry.app.ignored_arguments
+        elif kind == "completer":
+            operation.ignored = ("arguments",)  # it is always sent the other arguments, and need not take them
+        else:
+            operation.resource_name = getattr(target, "__name__", "")
         return given.with_options(self, operation, options) if options else operation
 
-    def _middleware(self, definition: "Any") -> "Service | None":
-        return self.attempt(lambda: self.wiring().middleware(definition))
-
     def _function(self, target: "Ref", signature: "Signature") -> Record:
-        check_function(signature)
+        _check_function(signature)
         fields: list[Field] = []
         has_star = False
         for parameter in signature.parameters:
@@ -173,7 +142,7 @@ class OperationReader:
                 fields += [each for each in keywords or () if each.name not in signature.bound]
                 continue
             try:
-                field = read_field(self.types, parameter, find=self._find, place="function")
+                field = read_field(self.types, parameter, "function", self._find)
             except Mistake as mistake:
                 self._note(mistake.inside(f"parameter {parameter.name}"))
                 continue
@@ -184,39 +153,167 @@ class OperationReader:
             before = {each.name for each in signature.parameters if each.kind == "either"}
             fields = [field.replace(passing="positional") if field.name in before else field for field in fields]
         if self.entry.kind == "completer":
-            fields = self._completer(fields)
-        return Record(target.name, tuple(fields), make=target)
+            from opfold.compiler.analysis.serving import completer_fields
+
+            fields = completer_fields(fields)
+        return Record(target.name, tuple(fields), "call", target)
 
     def _find(self, wanted: "Any", optional: bool) -> "Service | None":
         # An explicit Inject[...] has no use for a default: a missing service is a mistake.
         return self.wiring().find(wanted)
 
-    def _completer(self, fields: list[Field]) -> list[Field]:
-        """Its arguments are the text typed so far and, if it takes them, the other arguments already given."""
-        arguments = [field for field in fields if field.source == "argument"]
-        if len(arguments) not in (1, 2):
-            raise Mistake("unsupported-signature", "a completer takes (text) or (text, arguments)", "Change it.")
-        keys = dict(zip(arguments, ("value", "arguments"), strict=False))
-        return [field.replace(key=keys[field], type=ANY) if field in keys else field for field in fields]
-
-    def _result(self, signature: "Signature") -> "Type | None":
+    def _read_result(self, operation: Operation, signature: "Signature") -> None:
+        operation.awaits = signature.awaits
         is_async = (signature.outer if signature.outer.endswith("generator") else signature.inner) == "async_generator"
         yields = is_async or signature.inner == "generator"
-        if signature.result is ABSENT:
-            return Items(ANY, "iterator", is_async=is_async) if yields else None
-        result = types_for(self.entry.apps, is_result=True, detail=self.detail).read(signature.result, signature.scope)
-        if not yields:
-            return result
-        if not (isinstance(result, Items) and result.container == "iterator"):
-            fix = f"Annotate it {'AsyncIterator' if is_async else 'Iterator'}[T]."
-            raise Mistake("unsupported-type", "a generator's result must be an iterator", fix)
-        return result.replace(is_async=is_async)
+        result: Type
+        if self.entry.kind == "completer":
+            result = Items(STR, "iterator", None, signature.inner == "async_generator")
+        elif signature.result is ABSENT:
+            if not yields:
+                return
+            result = Items(ANY, "iterator", None, is_async)
+        else:
+            types = types_for(self.entry.apps, self.types.detail, True, self._registry)
+            result = types.read_whole(types.annotation(signature.result, signature.scope))
+            if yields and not (isinstance(result, Items) and result.container == "iterator"):
+                fix = f"Annotate it {'AsyncIterator' if is_async else 'Iterator'}[T]."
+                raise Mistake("unsupported-type", "a generator's result must be an iterator", fix)
+            result = result.replace(is_async=is_async) if yields else result
+        operation.result = result
+        for each in alternatives(result):
+            if type(each) is Items and each.is_async:
+                operation.awaits = "always"
 
-    def _converted(self, result: "Type | None", signature: "Signature") -> tuple[Custom, ...]:
-        """A converter may mask a value, so it must also hold where no annotation names its class."""
-        if not any(isinstance(each, Scalar) and each.kind in ("any", "content") for each in walk(result or ANY)):
-            return ()
-        types = types_for(self.entry.apps, is_result=True, detail=self.detail)
-        classes = [cls for cls, each in types.converters.items() if _has_instances(cls) and each.options["dump"]]
-        nodes = [types.read(cls, signature.scope) for cls in classes]
-        return tuple(node for node in nodes if isinstance(node, Custom))
+    def check(self, operation: Operation) -> None:
+        entry, mistakes, fields = self.entry, self.mistakes, operation.request.arguments
+        is_complete = not mistakes  # all its parameters could be read
+        if entry.kind == "tool":
+            self._check_tool_name(operation)
+        for key in repeated_keys(fields):
+            mistakes.append(
+                Mistake("duplicate-parameter", f"two arguments are named {key!r}", "Change one's mcp_name.")
+            )
+        if self.types.has_markers:
+            import opfold.compiler.analysis.markers as markers
+
+            mistakes += markers.check_markers(operation)
+        if self.types.has_inputs:
+            from opfold.compiler.analysis.inputs import check_inputs
+
+            mistakes += check_inputs(operation)
+        if operation.paged or operation.mcp_formatter is not None:
+            from opfold.compiler.analysis.replies import check_replies
+
+            mistakes += check_replies(operation, is_complete)
+        if entry.commands:
+            self._check_command_line(fields)
+        has_text = operation.confirm is not None or operation.input_schema is not None  # that names its parameters
+        for field in operation.request.fields:
+            if field.source == "call" or (field.source == "job" and entry.kind != "builtin"):
+                mistakes.append(Mistake("unsupported-type", "Call is for middleware", "Take a Context."))
+            elif field.header and field.source == "argument":
+                has_text = True
+        if is_complete and (has_text or entry.kind in ("resource", "template", "prompt")):
+            from opfold.compiler.analysis.templates import check_templates
+
+            mistakes += check_templates(self._registry, operation)
+
+    def _check_tool_name(self, operation: Operation) -> None:
+        tool = self.entry.mcp
+        if tool is None:
+            if not self.entry.commands:
+                fix = "Remove cli=False, mcp=False or hidden."
+                self._note(Mistake("no-surface", "is neither a command nor a tool", fix))
+            return
+        if not (tool.isascii() and tool.replace("_", "a").isalnum() and len(tool) <= 64):
+            cause = f"the tool name {tool!r} is not 1 to 64 ASCII letters, digits and _"
+            self._note(Mistake("bad-name", cause, "Name it with mcp=."))
+        for name in ("job_wait", "job_cancel") if operation.background else ():
+            if (other := self._registry.mcp["tool"].get(name)) is not None:
+                cause = f"background= adds the tool {name}, and {other} has that name"
+                self._note(Mistake("duplicate-tool", cause, "Rename that one with mcp=."))
+
+    def _check_command_line(self, fields: "Sequence[Field]") -> None:
+        owners: dict[str, str] = {}
+        has_positionals = False
+        optional = None
+        for field in fields:
+            if field.positional:
+                has_positionals = True
+                if field.required and optional is not None:
+                    cause = f"the required positional {field.name} follows the optional {optional}"
+                    self._note(conflict(cause, "Reorder them, or make one an option."))
+                optional = optional if field.required else field.name
+                continue
+            for flag in field.spellings:
+                if not is_flag(flag):
+                    if field.source != "tag":
+                        cause = f"parameter {field.name}: {flag!r} is not an option name"
+                        self._note(Mistake("bad-name", cause, 'Write "-x" or "--name", and give help as help="...".'))
+                elif owners.setdefault(flag, field.name) != field.name:
+                    cause = f"{flag} belongs to both {owners[flag]} and {field.name}"
+                    self._note(Mistake("duplicate-parameter", cause, "Rename one with Option(cli_name=...)."))
+        for field in fields if owners else ():
+            other = owners.get(f"--no-{field.cli_name}")
+            if other is not None and not field.positional and non_null_classes(field.type) == {bool}:
+                cause = f"--no-{field.cli_name} belongs to both {field.name} and {other}"
+                self._note(Mistake("duplicate-parameter", cause, "Keep one: every switch has a --no- form."))
+        for command in self.entry.commands if has_positionals else ():
+            if (longer := self._registry.below.get(command)) is not None:
+                cause = f"{longer!r} could be a command or an argument of {command!r}"
+                self._note(Mistake("duplicate-command", cause, "Rename one with cli=, or take options only."))
+
+
+def is_flag(flag: str) -> bool:
+    if len(flag) == 2 and flag[0] == "-" and flag[1].isalnum():
+        return True
+    word = flag.removeprefix("--")
+    return word != flag and word[:1] not in "-" and word.isprintable() and {" ", "=", "."}.isdisjoint(word)
+
+
+def _check_function(signature: "Signature") -> None:
+    """Raises for a function whose parameters are not those that its author means callers to give."""
+    function = signature.function
+    if function is None:
+        return
+    if hasattr(function, "__click_params__"):
+        fix = "Remove Click's decorators, and write name: Annotated[T, Option(...)] = default, with Option from opfold."
+        raise Mistake("foreign-marker", "has parameters that Click's decorators declare", fix)
+    if signature.parameters and _is_receiver(signature.parameters[0], function.__qualname__):
+        cause = f"is an unbound method, so nothing gives it {signature.parameters[0].name}"
+        fix = "Register the bound method, as in app.operation(instance.method), or make it a function."
+        raise Mistake("unsupported-signature", cause, fix)
+    if function.__closure__ and any(map(_forwards, signature.parameters)) and any(map(_calls, function.__closure__)):
+        cause = f"{function.__qualname__} is a wrapper without functools.wraps, which hides the parameters"
+        raise Mistake("unsupported-signature", cause, "Put @functools.wraps(function) on the wrapper.")
+
+
+def _is_receiver(first: "Parameter", qualified_name: str) -> bool:
+    if (
+        first.name not in ("self", "cls")
+        or first.default is not None
+        or first.kind not in ("either", "positional_only")
+    ):
+        return False
+    owner = qualified_name.rpartition(".")[0]
+    in_class = owner != "" and not owner.endswith("<locals>")
+    if first.annotation is ABSENT:
+        return first.name == "self" or in_class
+    return first.name == "self" and in_class
+
+
+def _forwards(parameter: "Parameter") -> bool:
+    """Whether it is the `*args` or `**kwargs` of a wrapper, which says nothing of what it takes."""
+    if parameter.kind != "double_star" and (parameter.kind, parameter.name) != ("star", "args"):
+        return False
+    annotation = parameter.annotation
+    text = annotation if isinstance(annotation, str) else repr(annotation)
+    return annotation in (ABSENT, object) or text.rpartition(".")[2] in ("Any", "object", "args", "kwargs")
+
+
+def _calls(cell: "CellType") -> bool:
+    try:
+        return callable(cell.cell_contents)
+    except ValueError:  # not assigned yet
+        return False

@@ -13,9 +13,10 @@ from typing import TYPE_CHECKING, Any
 import pydantic
 from pydantic.fields import FieldInfo
 
-from opfold.compiler.analysis.members import Member, assemble
+from opfold.compiler.analysis import unresolved
+from opfold.compiler.analysis.fields import assemble
 from opfold.compiler.analysis.pydantic_types import dumper, field_keys, validator
-from opfold.compiler.analysis.signature import AnnotationScope, Parameter, read_signature, unresolved
+from opfold.compiler.analysis.signature import AnnotationScope, Parameter, read_signature
 from opfold.compiler.model import ANY, Custom, Record, Ref, Type, json_classes, reference
 from opfold.compiler.model.recipes import Made
 from opfold.convert import ABSENT
@@ -23,8 +24,7 @@ from opfold.convert.adapters import getter_unless
 from opfold.convert.anything import as_sent
 
 if TYPE_CHECKING:
-    from opfold.compiler.analysis.fields import Place
-    from opfold.compiler.analysis.members import LibraryFacts
+    from opfold.compiler.analysis.fields import LibraryFacts, Member, Place
     from opfold.compiler.analysis.types import TypeReader
 
 
@@ -96,7 +96,7 @@ def _inputs(cls: Any, scope: AnnotationScope) -> Iterator[Member]:
             default = None if info.is_required() or info.default_factory else Ref(info.default, name)
             facts: LibraryFacts = {"name": key, "key": key, "other_keys": tuple(others), "required": info.is_required()}
             parameter = Parameter(name, "keyword_only", info.annotation, scope, default)
-            yield Member(parameter, facts, _metadata(info), is_unparsed=name in parsed or "*" in parsed)
+            yield parameter, facts | {"is_unparsed": name in parsed or "*" in parsed}, _metadata(info)
 
 
 def _outputs(cls: Any, scope: AnnotationScope) -> Iterator[Member]:
@@ -116,7 +116,7 @@ def _outputs(cls: Any, scope: AnnotationScope) -> Iterator[Member]:
         elif may_vanish:
             getter = Made(name, getter_unless, name, may_vanish)
             facts |= {"getter": getter, "required": False}
-        return Member(Parameter(name, "keyword_only", hint, scope, None), facts, extra)
+        return Parameter(name, "keyword_only", hint, scope, None), facts, extra
 
     for name, info in cls.__pydantic_fields__.items():
         if not info.exclude and not info.init_var:

@@ -9,7 +9,7 @@ import pydantic
 from pydantic.fields import FieldInfo
 
 from opfold.compiler.analysis import Mistake, unsupported
-from opfold.compiler.model import ANY, BOOL, FLOAT, INT, STR, Custom, Ref, Scalar, Type, reference, unparsed
+from opfold.compiler.model import ANY, BOOL, FLOAT, INT, STR, Custom, Field, Ref, Scalar, Type, reference, unparsed
 from opfold.compiler.model.recipes import Made
 from opfold.convert import adapters
 
@@ -25,13 +25,18 @@ def _any_of(metadata: Sequence[Any], names: tuple[str, ...]) -> bool:
     return any(type(item).__name__ in names for item in metadata)
 
 
-def field_default(info: FieldInfo, name: str) -> tuple[Ref | None, Ref | None]:
-    """The default or the factory in a `Field(...)` outside a model."""
+def apply_info(field: Field, info: FieldInfo, is_result: bool) -> None:
+    """Take the aliases, and the default or the factory, from a `Field(...)` outside a model."""
+    if keys := field_keys(info, is_result):
+        field.key, field.other_keys = keys[0], keys[1:]
+    if field.default is not None or field.factory is not None:
+        return
     if info.default_factory_takes_validated_data:
         raise Mistake("unsupported-constraint", "its default_factory takes an argument", "Use it in a pydantic model.")
     if info.default_factory is not None:
-        return None, reference(info.default_factory, f"{name}_factory")
-    return None if info.is_required() else Ref(info.default, f"{name}_default"), None
+        field.factory = reference(info.default_factory, f"{field.name}_factory")
+    elif not info.is_required():
+        field.default = Ref(info.default, f"{field.name}_default")
 
 
 def field_keys(info: FieldInfo, is_result: bool) -> tuple[str, ...]:

@@ -123,25 +123,26 @@ class Wiring:
         return service
 
     def constructor(self, cls: Ref, definition: Definition) -> Record:
-        from opfold.compiler.analysis.records import class_hints, constructor_parameters, kind_of
+        from opfold.compiler.analysis.members import constructor_parameters
+        from opfold.compiler.analysis.records import class_hints, kind_of
 
         hints = class_hints(cls.value, definition.locals, self._types) if kind_of(cls.value) else {}
-        return self.needs(cls, constructor_parameters(cls, definition.locals, hints))
+        return self.needs(cls, constructor_parameters(cls, kind_of(cls.value), definition.locals, hints))
 
     def needs(self, target: Ref, parameters: Sequence[Parameter]) -> Record:
         fields = []
         for parameter in parameters:
             if not parameter.kind.endswith("star"):
                 try:
-                    fields.append(read_field(self._types, parameter, find=self.find, place="constructor"))
+                    fields.append(read_field(self._types, parameter, "constructor", self.find))
                 except Mistake as mistake:
                     raise mistake.inside(f"parameter {parameter.name}") from None
         needs = Record(target.name, tuple(filter(None, fields)), make=target)
-        if self._types.detail == "run" or not any(field.is_supplied for field in needs.fields):
-            return needs
-        from opfold.compiler.analysis.documentation import document_fields
+        if self._types.detail != "run" and any(field.is_supplied for field in needs.fields):
+            from opfold.compiler.analysis.documentation import document_fields
 
-        return document_fields(self._types, needs, target.value)
+            document_fields(self._types, needs, target.value)
+        return needs
 
     def _service(self, definition: Definition, provides: Any) -> Service:
         target, scope = reference(definition.target), definition.options["scope"]

@@ -140,3 +140,12 @@ def view_warnings(registry: OperationRegistry, operation: Operation) -> Iterator
         yield Mistake("missing-view", f"its view {uri!r} is not a ui:// resource of this app", fix)
     elif id is not None and registry.entries[id].definition.options.get("mime_type") != _VIEW_TYPE:
         yield Mistake("missing-view", f"its view {uri!r} has another type", f'Give it mime_type="{_VIEW_TYPE}".')
+
+
+def completer_fields(fields: list[Field]) -> list[Field]:
+    """Its arguments are the text typed so far and, if it takes them, the other arguments already given."""
+    arguments = [field for field in fields if field.source == "argument"]
+    if len(arguments) not in (1, 2):
+        raise Mistake("unsupported-signature", "a completer takes (text) or (text, arguments)", "Change it.")
+    keys = dict(zip(arguments, ("value", "arguments"), strict=False))
+    return [field.replace(key=keys[field], type=ANY) if field in keys else field for field in fields]

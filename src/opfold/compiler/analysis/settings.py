@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from opfold.compiler.analysis import Mistake, conflict
-from opfold.compiler.analysis.fields import is_supplied
-from opfold.compiler.analysis.operation import types_for
-from opfold.compiler.analysis.rules import is_flag
+from opfold.compiler.analysis.fields import marker_in, unwrapped
+from opfold.compiler.analysis.operation import is_flag, types_for
 from opfold.compiler.analysis.services import Wiring, subject
 from opfold.compiler.analysis.signature import read_signature
 from opfold.compiler.model import non_null_classes, records_behind, reference
+from opfold.convert import ABSENT
 from opfold.errors import DefinitionError
 from opfold.program import BUILTIN
 
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator
 
     from opfold.compiler.analysis.registry import Entry, OperationRegistry
+    from opfold.compiler.analysis.signature import Parameter
     from opfold.compiler.model import Detail, Field, Operation, Record
     from opfold.compiler.model.diagnostics import Diagnostic
     from opfold.definition import Definition, Definitions
@@ -152,9 +153,17 @@ def _may_declare(entry: Entry) -> bool:
         return True
     try:
         parameters = read_signature(reference(entry.target), entry.definition.locals).parameters
-        return any(each.kind == "double_star" or is_supplied(each) for each in parameters)
+        return any(each.kind == "double_star" or _is_supplied(each) for each in parameters)
     except Mistake:
         return False
+
+
+def _is_supplied(parameter: Parameter) -> bool:
+    """Whether it is marked as a `Setting` or a `Credential`."""
+    if parameter.annotation is ABSENT:
+        return False
+    marker = marker_in(unwrapped(parameter.annotation, parameter.scope)[1])
+    return marker is not None and marker.source in ("setting", "credential")
 
 
 def _outline(field: Field) -> object:

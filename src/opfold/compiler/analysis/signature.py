@@ -2,13 +2,13 @@
 
 import sys
 
-from opfold.compiler.analysis import Mistake, loaded
-from opfold.compiler.model import Frozen, Ref
+from opfold.compiler.analysis import is_instance, loaded, unresolved
+from opfold.compiler.model import Ref, changed_copy
 from opfold.convert import ABSENT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Mapping, Sequence
     from typing import Any, Literal
 
     from opfold.compiler.model import Awaits, Type
@@ -23,12 +23,15 @@ _UnionType = type(int | None)
 _VARARGS, _VARKEYWORDS, _GENERATOR, _COROUTINE, _ASYNC_GENERATOR = 0x04, 0x08, 0x20, 0x80, 0x200
 
 
-class AnnotationScope(Frozen):
+class AnnotationScope:
     """Where the names in an annotation are looked up."""
 
-    globals: "dict[str, Any]"
-    locals: "Mapping[str, Any]"
-    variables: "Mapping[Any, Type]"  # type variables
+    def __init__(self, globals: "dict[str, Any]", locals: "Mapping[str, Any]", variables: "Mapping[Any, Type]") -> None:
+        self.globals = globals
+        self.locals = locals
+        self.variables = variables  # type variables
+
+    replace = changed_copy
 
     def evaluate(self, text: str) -> "Any":
         try:
@@ -37,33 +40,39 @@ class AnnotationScope(Frozen):
             raise unresolved(f"{text!r} cannot be evaluated: {error}") from None
 
 
-class Parameter(Frozen):
-    name: str
-    kind: "ParameterKind"
-    annotation: "Any"  # ABSENT when there is none
-    scope: AnnotationScope
-    default: Ref | None
+class Parameter:
+    def __init__(
+        self, name: str, kind: "ParameterKind", annotation: "Any", scope: AnnotationScope, default: "Ref | None"
+    ) -> None:
+        self.name = name
+        self.kind = kind
+        self.annotation = annotation  # ABSENT when there is none
+        self.scope = scope
+        self.default = default
+
+    replace = changed_copy
 
 
-class Signature(Frozen):
-    parameters: tuple[Parameter, ...]
-    result: "Any"
-    scope: AnnotationScope
-    outer: "FunctionKind"  # what a call gives
-    inner: "FunctionKind"  # the same for the function inside any wrappers
-    function: "Any" = None  # that function, if it is a plain one whose first parameter is not bound
-    bound: tuple[str, ...] = ()  # the keywords that a partial gives
+class Signature:
+    function: "Any" = None  # that inside any wrappers, if it is a plain one whose first parameter is not bound
+    bound: "Sequence[str]" = ()  # the keywords that a partial gives
+
+    def __init__(
+        self, parameters: "Sequence[Parameter]", result: "Any", scope: AnnotationScope, outer: "Any", inner: "Any"
+    ) -> None:
+        self.parameters = parameters
+        self.result = result
+        self.scope = scope
+        self.outer = _form(outer)  # what a call gives
+        self.inner = self.outer if inner is outer else _form(inner)  # the same for the function inside any wrappers
+
+    replace = changed_copy
 
     @property
     def awaits(self) -> "Awaits":
         if self.outer == "coroutine":
             return "always"
         return "maybe" if self.inner == "coroutine" else "never"
-
-
-def unresolved(cause: str) -> Mistake:
-    fix = "Import or define the name at the top level of that module, and not only under TYPE_CHECKING."
-    return Mistake("unresolved-annotation", cause, fix)
 
 
 def special_form(annotation: "Any") -> str | None:
@@ -144,9 +153,8 @@ def _visible(owner: "Any", module: "Mapping[str, Any]", names: "Mapping[str, Any
 
 def scope_of(owner: "Any", names: "Mapping[str, Any]") -> AnnotationScope:
     module = getattr(owner, "__globals__", None) or getattr(sys.modules.get(owner.__module__), "__dict__", {})
-    names = dict(names)
     for variable in getattr(owner, "__type_params__", ()):
-        names[variable.__name__] = variable
+        names = {**names, variable.__name__: variable}
     return AnnotationScope(module, names, {})
 
 
@@ -163,106 +171,57 @@ def read_signature(target: Ref, names: "Mapping[str, Any]") -> Signature:
     """`names` are the locals that its annotations may use."""
     function = target.value
     path: tuple[str, ...] = ()
-    partial = loaded("functools", "partial")
-    while not _states_signature(function):
-        if partial is not ABSENT and isinstance(function, partial):
+    while "__signature__" not in (held := getattr(function, "__dict__", ())):
+        if type(function) is not _Function and is_instance(function, "functools", "partial"):
+            from opfold.compiler.analysis.callables import without_bound
+
             inner = read_signature(target.child(function.func, target.name, *path, "func"), names)
-            return _without_bound(inner.replace(outer=_form(target.value)) if path else inner, function)
+            return without_bound(inner.replace(outer=_form(target.value)) if path else inner, function)
         # A bound method shows the attributes of its function, whose first parameter it has filled.
-        if "__wrapped__" not in getattr(function, "__dict__", ()) or hasattr(function, "__self__"):
+        if "__wrapped__" not in held or hasattr(function, "__self__"):
             break
         function = function.__wrapped__
         path += ("__wrapped__",)
-    if type(function) is not _Function or _states_signature(function):
+    if type(function) is not _Function or "__signature__" in held:
         return _by_inspection(target, names)
 
     code = function.__code__
     annotations = annotations_of(function)
-    is_method = "." in function.__qualname__
-    scope = scope_of(function, names if is_method else _visible(function, function.__globals__, names))
-    count, keywords = code.co_argcount, code.co_kwonlyargcount
-    defaults = function.__defaults__ or ()
-    parameters = []
-
-    def add(name: str, kind: "ParameterKind", default: "Any" = ABSENT, *steps: str | int) -> None:
-        reference = None if default is ABSENT else target.child(default, f"{name}_default", *path, *steps)
-        parameters.append(Parameter(name, kind, annotations.get(name, ABSENT), scope, reference))
-
-    for position, name in enumerate(code.co_varnames[:count]):
-        index = position - count + len(defaults)
-        kind: ParameterKind = "positional_only" if position < code.co_posonlyargcount else "either"
-        add(name, kind, defaults[index] if index >= 0 else ABSENT, "__defaults__", index)
-    extras = iter(code.co_varnames[count + keywords :])
+    if names and "." not in function.__qualname__:
+        names = _visible(function, function.__globals__, names)
+    scope = scope_of(function, names)
+    variables, count, defaults = code.co_varnames, code.co_argcount, function.__defaults__ or ()
+    parameters: list[Parameter] = []
+    for index, name in enumerate(variables[:count], len(defaults) - count):
+        kind: ParameterKind = "positional_only" if len(parameters) < code.co_posonlyargcount else "either"
+        default = target.child(defaults[index], f"{name}_default", *path, "__defaults__", index) if index >= 0 else None
+        parameters.append(Parameter(name, kind, annotations.get(name, ABSENT), scope, default))
+    end = count + code.co_kwonlyargcount
+    keywords, named = variables[count:end], function.__kwdefaults__ or {}
     if code.co_flags & _VARARGS:
-        add(next(extras), "star")
-    for name in code.co_varnames[count : count + keywords]:
-        add(name, "keyword_only", (function.__kwdefaults__ or {}).get(name, ABSENT), "__kwdefaults__", name)
+        parameters.append(Parameter(variables[end], "star", annotations.get(variables[end], ABSENT), scope, None))
+        end += 1
+    for name in keywords:
+        default = target.child(named[name], f"{name}_default", *path, "__kwdefaults__", name) if name in named else None
+        parameters.append(Parameter(name, "keyword_only", annotations.get(name, ABSENT), scope, default))
     if code.co_flags & _VARKEYWORDS:
-        add(next(extras), "double_star")
-    result = annotations.get("return", ABSENT)
-    return Signature(tuple(parameters), result, scope, _form(target.value), _form(function), function)
-
-
-def _states_signature(function: object) -> bool:
-    return "__signature__" in getattr(function, "__dict__", ())
-
-
-def _without_bound(signature: Signature, partial: "Any") -> Signature:
-    """What a partial binds is the author's, and may be a secret. Callers neither see it nor replace it."""
-    placeholder = loaded("functools", "Placeholder")
-    given, keywords = list(partial.args), set(partial.keywords)
-    left = []
-    is_past_keyword = False  # after one that is bound by keyword, nothing can be passed by position
-    for each in signature.parameters:
-        if each.kind in ("positional_only", "either") and given:
-            if given.pop(0) is placeholder:
-                left.append(each.replace(kind="positional_only"))
-        elif each.kind in ("either", "keyword_only") and each.name in keywords:
-            keywords.remove(each.name)
-            is_past_keyword |= each.kind == "either"
-        elif each.kind == "star":
-            given.clear()
-            if not is_past_keyword:
-                left.append(each)
-        else:
-            if each.kind == "double_star":
-                keywords.clear()
-            left.append(each.replace(kind="keyword_only") if is_past_keyword and each.kind == "either" else each)
-    if given or keywords:
-        extra = min(keywords) if keywords else "more arguments"
-        raise Mistake("unsupported-signature", f"binds {extra}, which its function cannot take", "Correct the partial.")
-    function = None if partial.args else signature.function
-    return signature.replace(parameters=tuple(left), function=function, bound=(*signature.bound, *partial.keywords))
+        name = variables[end]
+        parameters.append(Parameter(name, "double_star", annotations.get(name, ABSENT), scope, None))
+    signature = Signature(parameters, annotations.get("return", ABSENT), scope, target.value, function)
+    signature.function = function
+    return signature
 
 
 def _by_inspection(target: Ref, names: "Mapping[str, Any]") -> Signature:
-    """For bound methods, callable objects and functions that state their own signature."""
-    import inspect
+    from opfold.compiler.analysis.callables import inspected
 
-    try:
-        signature = inspect.signature(target.value)
-    except NameError as error:
-        raise unresolved(f"its annotations cannot be evaluated: {error}") from None
-    except (TypeError, ValueError) as error:
-        raise Mistake("unsupported-signature", f"has no signature: {error}", "Wrap it in a function.") from None
-    outer = target.value
-    if not inspect.isroutine(outer) and not isinstance(outer, type) and not hasattr(outer, "__wrapped__"):
-        outer = outer.__call__
-    inner = inspect.unwrap(outer)
+    found, result, outer, inner = inspected(target.value)
     scope = scope_of(inner if hasattr(inner, "__module__") else object, names)
-    kinds: tuple[ParameterKind, ...] = ("positional_only", "either", "star", "keyword_only", "double_star")
-    parameters = tuple(
-        Parameter(
-            name,
-            kinds[each.kind],
-            ABSENT if each.annotation is each.empty else each.annotation,
-            scope,
-            None if each.default is each.empty else Ref(each.default, f"{name}_default"),
-        )
-        for name, each in signature.parameters.items()
-    )
-    result = ABSENT if signature.return_annotation is signature.empty else signature.return_annotation
-    return Signature(parameters, result, scope, _form(outer), _form(inner))
+    parameters = [
+        Parameter(name, kind, annotation, scope, None if default is ABSENT else Ref(default, f"{name}_default"))
+        for name, kind, annotation, default in found
+    ]
+    return Signature(parameters, result, scope, outer, inner)
 
 
 def read_method(cls: Ref, name: str, names: "Mapping[str, Any]") -> Signature:

@@ -270,11 +270,11 @@ def unparsed(published: Type, convert: Ref | None = None) -> Type:
 
 def core(node: Type) -> Type:
     """The type that callers see, without limits, links and converters."""
-    if isinstance(node, Limited):
+    if type(node) is Limited:
         return core(node.base)
-    if isinstance(node, Custom):
+    if type(node) is Custom:
         return core(node.published or node.wire)
-    return core(node.holder[0]) if isinstance(node, RecursiveRef) and node.holder else node
+    return core(node.holder[0]) if type(node) is RecursiveRef and node.holder else node
 
 
 def alternatives(node: Type) -> list[Type]:
@@ -313,17 +313,20 @@ def non_null_classes(node: Type) -> set[type]:
     return json_classes(node) - {type(None)}
 
 
-def walk(node: Type, fields: bool = True) -> "Iterator[Type]":
+def walk(node: Type, fields: bool = True) -> "list[Type]":
     """This type and every type inside it, once each. Without `fields`, it stays out of records."""
-    pending, seen = [node], {node}
-    for each in pending:
-        yield each
-        for value in () if type(each) is Scalar else vars(each).values():
+    found, seen = [node], {node}
+    for each in found:  # which grows
+        if type(each) is Record:
+            parts: Sequence[object] = [field.type for field in each.fields] if fields else ()
+        else:
+            parts = () if type(each) in (Scalar, Choice) else [*vars(each).values()]
+        for value in parts:
             for part in value if isinstance(value, (tuple, list)) else (value,):
-                part = part.type if fields and isinstance(part, Field) else part
                 if isinstance(part, Type) and part not in seen:
                     seen.add(part)
-                    pending.append(part)
+                    found.append(part)
+    return found
 
 
 class Service(Frozen):
