@@ -11,8 +11,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from opfold.compiler.codegen import KEYWORDS, RESERVED, Identifiers, Unit, is_plain_name, literal, spread
+from opfold.compiler.codegen import KEYWORDS, RESERVED, Identifiers, Unit, is_plain_name, literal
 from opfold.compiler.codegen.call import operation_unit
+from opfold.compiler.codegen.package import spread, unit_module
 
 TEXTS = ["it's", '"""', "a\nb", "a\rb", "\\", "{x}", "\0", "\u2028", "'); raise SystemExit #", "ﬁle", "file", "class"]
 TEXTS += ["a.b", "a-b", "a_b", "A_B", "a b", "", "_", "__debug__", "1", "名前", "名字", "arg", "value"]
@@ -48,10 +49,16 @@ def test_names_are_distinct_identifiers(stems):
     assert len({unicodedata.normalize("NFKC", name) for name in taken}) == len(taken)
 
 
+def source_of(title):
+    unit = Unit(title)
+    unit.body.add("return None")
+    return unit_module(unit)
+
+
 @given(text | st.sampled_from(["coding: utf-7", "notes://a?encoding=b"]))
 def test_a_title_stays_a_comment(title):
-    assert ast.dump(ast.parse(Unit(title).source().encode())) == ast.dump(ast.parse(Unit("a").source()))
-    assert "coding:" not in Unit(title).source()
+    assert ast.dump(ast.parse(source_of(title).encode())) == ast.dump(ast.parse(source_of("a")))
+    assert "coding:" not in source_of(title)
 
 
 TEMPLATE = """
@@ -89,7 +96,7 @@ def run_with(project, names):
 
 
 def test_authors_may_use_every_name_that_generated_code_uses(project, in_memory):
-    source = operation_unit(in_memory(TEMPLATE.format(**ORDINARY)).app._load().operation("run")).source()
+    source = unit_module(operation_unit(in_memory(TEMPLATE.format(**ORDINARY)).app._load().operation("run")))
     used = {getattr(node, "id", None) or getattr(node, "arg", None) for node in ast.walk(ast.parse(source))}
     used |= {*RESERVED, "set", "print", "match", "_", "arg", "名前", "ﬁle", "self", "cls", "reach", "main"}
     words = sorted(used - {None, "app", "Z_", "Record_", "Service_", "Kind_"})

@@ -14,7 +14,8 @@ GOLDEN = Path(__file__).parent / "golden"
 PRINT = """
 import sys, shop
 from opfold.compiler.codegen.call import operation_unit
-sys.stdout.buffer.write(operation_unit(shop.app._load().operation(sys.argv[1], "run")).source().encode())
+from opfold.compiler.codegen.package import unit_module
+sys.stdout.buffer.write(unit_module(operation_unit(shop.app._load().operation(sys.argv[1], "run"))).encode())
 """
 SOURCE = """
 from dataclasses import dataclass

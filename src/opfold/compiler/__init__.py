@@ -47,17 +47,22 @@ class _Source:
 
 def _named(code: "Any", file: str) -> "Any":
     """`compile` could name the file, but its first use sets up the `ast` classes: a tenth of a command's time."""
-    constants = tuple(_named(each, file) if type(each) is type(code) else each for each in code.co_consts)
-    return code.replace(co_filename=file, co_consts=constants)
+    constants = [_named(each, file) if type(each) is type(code) else each for each in code.co_consts]
+    return code.replace(co_filename=file, co_consts=tuple(constants))
 
 
 def link(unit: "Unit", program: Program) -> "Any":
-    source = unit.source()
+    """Compile only the unit's function. Its imports are put among its globals, as compiling them would take longer."""
+    source = unit.link_function()
     name = f"opfold-generated/{unit.stem}-{hash(source) & 0xFFFFFFFF:08x}"
     loader: Any = _Source(source)
-    namespace = {name: ref.value for name, ref in unit.roots.items()}
     spec = type(sys.modules[__name__].__spec__)(name, loader)  # type: ignore[call-arg]
-    namespace.update(__name__=name, __loader__=loader, __spec__=spec)
+    namespace: dict[str, Any] = {"__name__": name, "__loader__": loader, "__spec__": spec, "Any": object}
+    for imported, (module, alias) in unit.imports.items():
+        __import__(module)
+        namespace[alias] = getattr(sys.modules[module], imported)
+    for root, ref in unit.roots.items():
+        namespace[root] = ref.value
     exec(source, namespace)
     namespace["link"].__code__ = _named(namespace["link"].__code__, f"{name}.py")
     return namespace["link"](program)
@@ -103,7 +108,8 @@ class InMemory(Program):
     def registry(self) -> OperationRegistry:
         with self._lock:
             if self._registry is None:
-                registry = OperationRegistry(self.app)
+                with GcPaused():
+                    registry = OperationRegistry(self.app)
                 if registry.diagnostics:
                     raise DefinitionError(registry.diagnostics)
                 self._registry = registry
@@ -134,7 +140,9 @@ class InMemory(Program):
             return registry
 
     def entry(self, id: str) -> "Entry":
-        registry = self._load(includes.for_id(id), lambda known: id in known.entries)
+        registry = self.registry
+        if registry.pending:
+            registry = self._load(includes.for_id(id), lambda known: id in known.entries)
         if id not in registry.entries:
             known = [name for name, each in registry.entries.items() if each.kind == "tool"]
             raise KeyError(f"There is no operation {id!r}{did_you_mean(id, known)}.")
@@ -228,11 +236,10 @@ class InMemory(Program):
 
     def secret_variables(self) -> set[str]:
         """Those of `variables` that belong to an `Env` or a `Credential`, or whose type is a secret."""
-        from opfold.compiler.codegen.fields import has_secret_type
         from opfold.compiler.codegen.manual import SECRETS
 
         fields = (field for kind in self.registry.mcp for each in self._listed(kind) for field in each.all_fields())
-        return {each.env for each in fields if each.env and (each.source in SECRETS or has_secret_type(each))}
+        return {each.env for each in fields if each.env and (each.source in SECRETS or each.has_secret_type)}
 
     def declarations(self, detail: "Detail | None" = None) -> "Declarations":
         """The settings and credentials, as far as they have been read."""
@@ -316,9 +323,7 @@ class InMemory(Program):
 
         entry = self.entry(id)
         try:
-            answer = types_for(entry.apps, detail="show").read(
-                annotation, AnnotationScope({}, entry.definition.locals, {})
-            )
+            answer = types_for(entry.apps, "show").read(annotation, AnnotationScope({}, entry.definition.locals, {}))
         except Mistake as mistake:
             raise DefinitionError([mistake.inside("question").at(entry.definition, id)]) from None
         form: Form = link(form_unit(answer), self)

@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from opfold.compiler.codegen import MARK
-from opfold.compiler.codegen.package import index_module, main_module
+from opfold.compiler.codegen.package import MARK, index_module, main_module
 from opfold.errors import OperationError
 from opfold.program import FORMAT
 

@@ -215,7 +215,7 @@ class _Writer:
         tables = {"SETTINGS": program.settings(), "MANUAL": program.settings_manual()}
         declared = program.declarations("run").settings
         unit = readers_unit({name: each for name, each in declared.items() if not readers_unit({name: each}).roots})
-        return unit.source(tables=modules.tables(tables))
+        return modules.unit_module(unit, tables=modules.tables(tables))
 
     def _with_code(self, program: InMemory, id: str, facts: Facts, tables: dict[str, Any]) -> str | None:
         unit = operation_unit(program.operation(id, "run"))
@@ -225,4 +225,4 @@ class _Writer:
         except Unreachable:
             return None
         guard = tables["GUARD"] | {"places": bindings.places}
-        return unit.source(bindings.lines, modules.tables(tables | {"GUARD": guard}))
+        return modules.unit_module(unit, bindings.lines, modules.tables(tables | {"GUARD": guard}))

@@ -42,6 +42,7 @@ def _deliver(text: str, out: str | None) -> str | None:
 
 def _source(program: InMemory, name: str) -> str:
     from opfold.compiler.codegen.call import operation_unit
+    from opfold.compiler.codegen.package import unit_module
 
     registry = program.registry
     id = name if name in registry.entries else registry.commands.get(name) or registry.mcp["tool"].get(name, name)
@@ -49,7 +50,7 @@ def _source(program: InMemory, name: str) -> str:
         program.entry(id)
     except KeyError as error:
         raise UsageError(error.args[0]) from None
-    return operation_unit(program.operation(id, "run")).source()
+    return unit_module(operation_unit(program.operation(id, "run")))
 
 
 @app.operation

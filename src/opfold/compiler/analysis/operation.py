@@ -107,6 +107,7 @@ class OperationReader:
             self._read_result(operation, signature)
         except Mistake as mistake:
             self._note(mistake.inside("result"))
+        operation.has_inputs = types.has_inputs
         if types.converters:
             from opfold.compiler.analysis.special_types import registered
 

@@ -240,7 +240,7 @@ class OperationRegistry:
         kind: Any = definition.kind
         if self.has_started_loading or (kind == "authenticator" and len(apps) > 1):
             self.idle_hooks.append(definition)
-            if not self.has_started_loading:
+            if kind == "authenticator":
                 self.introduction["includes_authenticator"] = True
             return
         ids = self.introduction.setdefault("hooks", {}).setdefault(kind, [])

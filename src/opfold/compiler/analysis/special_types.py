@@ -6,6 +6,7 @@ from opfold.compiler.model import (
     ANY,
     BINARY_INPUT,
     BOOL,
+    CONTENT,
     FLOAT,
     INT,
     STR,
@@ -33,8 +34,6 @@ if TYPE_CHECKING:
     from opfold.compiler.analysis.signature import AnnotationScope
     from opfold.compiler.analysis.types import TypeReader
     from opfold.definition import Definition
-
-CONTENT = Scalar("content")
 
 
 def stand_in(types: "TypeReader", annotation: "Any", origin: "Any", arguments: "Any", scope: "AnnotationScope") -> Type:

@@ -1,28 +1,14 @@
 """Source for an operation's `call`: the one function through which every surface checks, runs and encodes it."""
 
-from opfold.compiler.codegen import LINK, Lines, Unit, literal, options
-from opfold.compiler.codegen.converters import Converters
-from opfold.compiler.codegen.fields import call_of, local_names, read_fields, variable
-from opfold.compiler.model import ANY, STR, Items, alternatives, core, json_classes, scalar_kind, walk
+from opfold.compiler.codegen import Lines, Unit, literal, options
+from opfold.compiler.codegen.converters import Converters, local_names
+from opfold.compiler.model import ANY, alternatives, scalar_kind, walk
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
-    from opfold.compiler.model import Field, Operation, Type
-
-
-def result_shape(result: "Type | None") -> str:
-    """`program.tables.Shape` describes the shapes."""
-    if result is None or core(result) is ANY:
-        return "untyped"
-    if getattr(result, "base", result) is STR:
-        return "text"
-    parts = alternatives(result)
-    parts += [item for each in parts if isinstance(each, Items) for item in alternatives(each.item)]
-    if any(scalar_kind(each) == "content" for each in parts):
-        return "content"
-    return "object" if json_classes(result) == {dict} else "value"
+    from opfold.compiler.model import Field, Operation
 
 
 def drains(operation: "Operation") -> bool:
@@ -54,21 +40,13 @@ def _run(
     request, is_async, result = operation.request, operation.awaits == "always", operation.result or ANY
     if _is_bare(operation):
         values: Mapping[Field, str] = {each: "job" if each.source == "job" else names[each] for each in request.fields}
-        out.add(f"result: Any = {'await ' if is_async else ''}{call_of(arguments, request, values)}")
+        out.add(f"result: Any = {'await ' if is_async else ''}{arguments.call_of(request, values)}")
         test = results.needs_converting(result, "result")
         out.add(f"return result, encode(result) if {test} else result" if test else "return result, encode(result)")
     else:
         from opfold.compiler.codegen.plan import planned_call
 
         planned_call(out, arguments, results, operation, names, drains(operation))
-
-
-def path_inputs(operation: "Operation") -> dict[str, bool]:
-    """The inputs for which a server with roots also takes `NAME_path`, and whether each is a list."""
-    fields = operation.request.arguments
-    keys = {field.key for field in fields}
-    inputs = [field for field in fields if field.is_input and field.over_mcp and f"{field.key}_path" not in keys]
-    return {field.key: list in json_classes(field.type) for field in inputs}
 
 
 def _refuse_shell_options(out: Lines, unit: Unit, operation: "Operation") -> None:
@@ -86,7 +64,6 @@ def _refuse_shell_options(out: Lines, unit: Unit, operation: "Operation") -> Non
 
 def operation_unit(operation: "Operation") -> Unit:
     unit = Unit(operation.names.id)
-    unit.open(LINK)
     arguments, results = Converters(unit, "to", for_caller=True), Converters(unit, "from", operation.converted)
     request, is_async = operation.request, operation.awaits == "always"
     result = operation.result or ANY
@@ -99,10 +76,10 @@ def operation_unit(operation: "Operation") -> Unit:
     names = local_names([*request.fields, *(operation.handler.fields if operation.handler else ())])
     with out.block(f"{'async def' if is_async else 'def'} call(arguments: Any, job: Any) -> Any"):
         _refuse_shell_options(out, unit, operation)
-        read_fields(out, arguments, request, names, operation.ignored)
+        arguments.read_fields(out, request, names, operation.ignored)
         for record in filter(None, (request, operation.handler)):
             for field in (each for each in record.fields if each.source == "env"):
-                out.add(f"{names[field]} = {variable(arguments, record, field)}")
+                out.add(f"{names[field]} = {arguments.variable(record, field)}")
             for field in (each for each in record.fields if each.is_supplied):
                 from opfold.compiler.codegen.settings import reader
 
@@ -127,7 +104,7 @@ def settings(operation: "Operation") -> dict[str, object]:
     """The keyword arguments of `program.Compiled`, without those that are empty."""
     request = operation.request
     found = {
-        "shape": result_shape(operation.result),
+        "shape": operation.shape,
         "is_async": operation.awaits == "always",
         "parallel": operation.parallel,
         "background": operation.background,
@@ -138,7 +115,7 @@ def settings(operation: "Operation") -> dict[str, object]:
         "headers": tuple((field.key, field.header) for field in request.arguments if field.header),
         "ignored": tuple(name for name in operation.ignored if all(name != field.key for field in request.arguments)),
         "paged": operation.paged,
-        "path_inputs": path_inputs(operation),
+        "path_inputs": operation.path_inputs,
         "mime_type": operation.mime_type,
         "meta": operation.names.kind in ("resource", "template") and operation.meta,
         "choices": _choices(operation),

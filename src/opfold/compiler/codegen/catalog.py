@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from opfold.compiler.codegen.call import path_inputs, result_shape
 from opfold.compiler.codegen.schema import Schemas
 from opfold.compiler.model import STR, core, not_null, scalar_kind
 
@@ -20,12 +19,13 @@ _HINTS = {
 
 
 def input_schema(operation: Operation) -> Schema:
-    schemas = Schemas(is_result=False)
-    return dict(operation.input_schema or schemas.rooted(schemas.of(operation.request)))
+    return (
+        dict(operation.input_schema) if operation.input_schema else Schemas(is_result=False).request(operation.request)
+    )
 
 
 def output_schema(operation: Operation) -> Schema | None:
-    shape = result_shape(operation.result)
+    shape = operation.shape
     if operation.result is None or shape not in ("object", "value") or operation.mcp_formatter is not None:
         return None
     schemas = Schemas(is_result=True)
@@ -43,7 +43,7 @@ def mime_type_of(operation: Operation) -> str | None:
         return "text/plain"
     if scalar_kind(core(result)) == "bytes":
         return "application/octet-stream"
-    return "application/json" if result_shape(result) == "object" else None
+    return "application/json" if operation.replace(result=result).shape == "object" else None
 
 
 def entry(operation: Operation) -> CatalogEntry:
@@ -72,7 +72,7 @@ def _tool(operation: Operation, name: str) -> ToolEntry:
         tool["_meta"] = {"opfold/background": operation.background}
     elif (schema := output_schema(operation)) is not None:
         tool["outputSchema"] = schema
-    if inputs := path_inputs(operation):
+    if inputs := operation.path_inputs:
         tool["pathInputs"] = inputs
     if operation.paged:
         from opfold.compiler.codegen.paging import page_schema, with_cursor

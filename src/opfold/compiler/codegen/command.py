@@ -1,6 +1,5 @@
 """The table by which the command line turns tokens into the arguments that `call` takes."""
 
-from opfold.compiler.codegen.fields import is_secret
 from opfold.compiler.model import (
     ANY,
     BOOL,
@@ -188,7 +187,7 @@ def grammar(request: Record) -> "Grammar":
         "records": slots.records,
         "names": {},
         "inputs": [field.key for field in request.arguments if field.is_input],
-        "secrets": [field.key for field in request.arguments if is_secret(field)],
+        "secrets": [field.key for field in request.arguments if field.is_secret],
     }
     for field in request.arguments:
         slot = slots.of(field)

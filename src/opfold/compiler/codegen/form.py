@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from opfold.compiler.codegen import LINK, Unit, literal
+from opfold.compiler.codegen import Unit, literal
 from opfold.compiler.codegen.converters import Converters
-from opfold.compiler.codegen.fields import is_secret
-from opfold.compiler.codegen.phrases import as_text, limit_phrase
+from opfold.compiler.codegen.phrases import limit_phrase
 from opfold.compiler.codegen.schema import Schemas
-from opfold.compiler.model import Field, Limited, Record, Type, core, not_null, scalar_kind
+from opfold.compiler.model import Field, Limited, Record, Type, as_text, core, not_null, scalar_kind
 
 _SHOWN_AS = {"min_length": "minLength", "max_length": "maxLength", "ge": "minimum", "le": "maximum"}
 _KEYWORDS = ("type", "default", "enum", *_SHOWN_AS.values())
@@ -22,7 +21,7 @@ def _labelled(field: Field) -> dict[str, Any]:
         hidden = [(rule, bound) for rule, bound in node.limits if _SHOWN_AS.get(rule) not in flat]
         needs = " and ".join(limit_phrase(node, *limit) for limit in hidden)
     label = f"{field.help.rstrip('.') or field.key} ({needs})" if needs else field.help
-    if is_secret(field):
+    if field.is_secret:
         flat = {key: value for key, value in flat.items() if key != "default"} | {"writeOnly": True}
     return flat | ({"description": label} if label else {})
 
@@ -53,7 +52,6 @@ def form_unit(answer: Type) -> Unit:
         "required": [field.key for field in record.arguments if field.required],
     }
     unit = Unit("a question")
-    unit.open(LINK)
     read = Converters(unit, "to", for_caller=True).of(record)
     read = read if record is answer else f"lambda value: {read}(value)['value']"
     unit.body.add(f"return {unit.use('Form')}({literal(schema)}, {read})")

@@ -10,8 +10,8 @@ from opfold.compiler.codegen.command import (
     variadic,
     word_types,
 )
-from opfold.compiler.codegen.phrases import as_text, choices_of, label, limit_phrases
-from opfold.compiler.model import ANY, alternatives, json_classes
+from opfold.compiler.codegen.phrases import choices_of, label, limit_phrases
+from opfold.compiler.model import ANY, alternatives, as_text, json_classes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

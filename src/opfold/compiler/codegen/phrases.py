@@ -13,6 +13,7 @@ from opfold.compiler.model import (
     Type,
     Union,
     alternatives,
+    as_text,
     not_null,
     value_of,
 )
@@ -53,13 +54,6 @@ BOUNDS = {
 """JSON Schema's name for each bound on a number."""
 
 
-def as_text(value: "Any") -> str:
-    """A JSON scalar as it is typed on a command line."""
-    if value is None:
-        return "null"
-    return value if isinstance(value, str) else str(value).lower()
-
-
 def choices_of(node: Type) -> list[str]:
     parts = alternatives(node)
     choices = [as_text(value) for each in parts if isinstance(each, Choice) for value in each.values]
@@ -73,9 +67,7 @@ def expectation(node: Type) -> str:
         if isinstance(each, Scalar):
             parts.append(_SCALARS[each.kind][0])
         elif isinstance(each, Choice):
-            values = [f'"{value}"' if isinstance(value, str) else as_text(value) for value in each.values]
-            more = f" and {len(values) - 30} more" if len(values) > 30 else ""
-            parts.append(("one of " if len(values) > 1 else "") + ", ".join(values[:30]) + more)
+            parts.append(each.in_words)
         else:
             parts.append("a list" if isinstance(each, (Items, Tuple)) else "an object")
     return " or ".join(dict.fromkeys(parts))
@@ -115,8 +107,10 @@ def limit_phrases(node: Type) -> list[str]:
 
 def requirements(node: Type) -> str:
     """The format and the limits of a value and of its items, or nothing. A record's fields have their own."""
-    if isinstance(node, Scalar):
+    if type(node) is Scalar:
         return _SCALARS[node.kind][0] if node.kind in _FORMATTED else ""
+    if type(node) is Choice:
+        return ""
     if isinstance(node, Limited):
         limits = " and ".join(limit_phrase(node, *limit) for limit in node.limits)
         inner = requirements(node.base)

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from opfold.compiler.codegen import LINK, Lines, Unit, literal, options, sequence
-from opfold.compiler.codegen.converters import Converters
-from opfold.compiler.codegen.fields import call_of, if_given, local_names, variable
+from opfold.compiler.codegen import Lines, Unit, literal, options, sequence
+from opfold.compiler.codegen.converters import Converters, local_names
 from opfold.compiler.model import ANY, Items, json_classes, not_null
 
 TYPE_CHECKING = False
@@ -29,9 +28,9 @@ def provider(types: Converters, service: Service, made: dict[Service, str]) -> s
             supplied = [field for field in signature.fields if field.is_supplied]
             others = [field for field in signature.fields if field.source != "env" and not field.is_supplied]
             taken = [names[field] for field in (*supplied, *others)]
-            values = {each: variable(types, signature, each) if each.source == "env" else names[each] for each in names}
+            values = {each: types.variable(signature, each) if each.source == "env" else names[each] for each in names}
             needs = sequence([provider(types, field.service, made) for field in signature.fields if field.service])
-            make = f"lambda {', '.join(taken)}".rstrip() + f": {call_of(types, signature, values)}"
+            make = f"lambda {', '.join(taken)}".rstrip() + f": {types.call_of(signature, values)}"
             form = service.form != "plain" and service.form
             arguments = f"{provides}, {source}, {make}, {needs}"
             arguments += options(form=form, is_async=service.is_async, per_app=service.per_app)
@@ -46,7 +45,6 @@ def provider(types: Converters, service: Service, made: dict[Service, str]) -> s
 def service_unit(service: Service) -> Unit:
     """A module whose `link` gives one service's `Provider`."""
     unit = Unit(service.signature.name)
-    unit.open(LINK)
     name = provider(Converters(unit, "to"), service, {})
     unit.body.add(f"return {name}")
     return unit
@@ -90,7 +88,7 @@ def planned_call(
     unit, request = types.unit, operation.request
     called = operation.handler or request
     values = {field: field.source if field.source in ("context", "job") else names[field] for field in called.fields}
-    body = call_of(types, called, values)
+    body = types.call_of(called, values)
     shown = {field.attribute: names[field] for field in request.fields if field.source == "argument"}
     if operation.handler is not None:
         from opfold.compiler.codegen.records import construct
@@ -109,7 +107,7 @@ def planned_call(
     is_seen = operation.middleware or operation.confirm or operation.formatter_takes_context or has_context
     absent = {field.attribute for field in called.fields if field.may_be_absent}
     entries = [
-        if_given(types, name, value) if name in absent else f"{literal(name)}: {value}" for name, value in shown.items()
+        types.if_given(name, value) if name in absent else f"{literal(name)}: {value}" for name, value in shown.items()
     ]
     arguments = "{" + ", ".join(entries if is_seen else ()) + "}"
     services = "".join(f", {names[field]}" for field in called.fields if field.service)

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from _json import encode_basestring
+
 from opfold.compiler.codegen import Identifiers
-from opfold.compiler.codegen.patterns import is_portable, without_unportable
-from opfold.compiler.codegen.phrases import BOUNDS, as_text, limit_phrase, requirements
-from opfold.compiler.codegen.reuse import Reuse
+from opfold.compiler.codegen.phrases import BOUNDS, limit_phrase, requirements
 from opfold.compiler.model import (
     STR,
     Choice,
@@ -19,6 +19,7 @@ from opfold.compiler.model import (
     Scalar,
     Tuple,
     Union,
+    as_text,
     core,
     not_null,
     scalar_kind,
@@ -29,6 +30,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from opfold.compiler.codegen.reuse import Reuse
     from opfold.compiler.model import Field, Type
     from opfold.program.catalog import Schema
 
@@ -64,27 +66,30 @@ _LENGTHS = {"string": "Length", "array": "Items", "object": "Properties"}
 _BRIEF = 100  # the longest default that a description repeats
 
 
-def _described(schema: Schema, first: str, last: str = "") -> Schema:
+def _describe(schema: Schema, first: str, last: str) -> None:
     """Put text before and after the description that a schema has."""
-    if not first and not last:
-        return schema
-    text = ""
-    for part in filter(None, (first, schema.get("description"), last)):
-        if text:
-            text += " " if text[-1] in ".!?:;" else ". "
-        text += part
-    return {**schema, "description": text} if text else schema
+    text = first
+    for part in (schema.get("description"), last):
+        if part:
+            text += part if not text else f" {part}" if text[-1] in ".!?:;" else f". {part}"
+    schema["description"] = text
+
+
+def _as_json(value: Any) -> str:
+    """As `json.dumps` writes it, which would take longer to import than a catalog to make."""
+    if isinstance(value, str):
+        return encode_basestring(value)
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_as_json(as_text(key))}: {_as_json(item)}" for key, item in value.items()) + "}"
+    return "[" + ", ".join(map(_as_json, value)) + "]" if isinstance(value, list | tuple) else as_text(value)
 
 
 def _in_words(field: Field) -> str:
     """A parameter's format, limits and default. Some clients show their model none of those keywords."""
-    sentences = [f"Expects {needs}."] if (needs := requirements(field.type)) else []
-    if field.shown is not None:
-        import json
-
-        if len(default := json.dumps(field.shown, ensure_ascii=False)) <= _BRIEF:
-            sentences.append(f"Default: {default}.")
-    return " ".join(sentences)
+    text = f"Expects {needs}." if (needs := requirements(field.type)) else ""
+    if field.shown is not None and len(default := _as_json(field.shown)) <= _BRIEF:
+        return f"{text} Default: {default}.".lstrip()
+    return text
 
 
 def _any_of(schemas: list[Schema]) -> Schema:
@@ -100,13 +105,30 @@ def _any_of(schemas: list[Schema]) -> Schema:
 
 
 class Schemas:
+    """Makes one schema. Most have no record inside them, and so no use for what it takes to share records."""
+
+    _request: Record | None = None
+    _survey: Reuse | None = None
+    _names: Identifiers | None = None
+    _is_recursing = False
+
     def __init__(self, is_result: bool) -> None:
         self._is_result = is_result
-        self._names = Identifiers()
-        self._linked: dict[Type, str] = {}
+        self._linked: dict[Type, str] = {}  # the name of each under `$defs`
         self._to_define: list[Type] = []
-        self._reuse = Reuse()
-        self._is_recursing = False
+
+    def request(self, request: Record) -> Schema:
+        self._request = request
+        return self.rooted(self._object(request))
+
+    def _reuse(self) -> Reuse:
+        if self._survey is None:
+            from opfold.compiler.codegen.reuse import Reuse
+
+            self._survey = Reuse()
+            if self._request is not None:
+                self._survey.is_shared(self._request)
+        return self._survey
 
     def rooted(self, schema: Schema) -> Schema:
         """Finish a schema that was built from `of` and `field`."""
@@ -116,12 +138,14 @@ class Schemas:
         return {**schema, "$defs": definitions} if definitions else schema
 
     def of(self, node: Type) -> Schema:
-        if isinstance(node, Scalar):
-            return dict((_RESULTS if self._is_result else _ARGUMENTS)[node.kind])
-        if isinstance(node, Choice):
-            kinds = {_TYPES[type(value)] for value in node.values}
-            kinds -= {"integer"} if "number" in kinds else set()
-            return ({"type": kinds.pop()} if len(kinds) == 1 else {}) | {"enum": list(node.values)}
+        """A new dict, which the caller may add to."""
+        if type(node) is Scalar:
+            return (_RESULTS if self._is_result else _ARGUMENTS)[node.kind].copy()
+        if type(node) is Choice:
+            classes, values = set(map(type, node.values)), list(node.values)
+            if float in classes:
+                classes.discard(int)
+            return {"type": _TYPES[classes.pop()], "enum": values} if len(classes) == 1 else {"enum": values}
         if isinstance(node, Items):
             unique = {"uniqueItems": True} if node.container.endswith("set") and not self._is_result else {}
             return {"type": "array", "items": self.of(node.item), **unique}
@@ -137,32 +161,46 @@ class Schemas:
         if isinstance(node, Limited):
             return self._limited(node)
         if isinstance(node, Custom):
-            return self.of(node.published or node.wire) if node.schema is None else without_unportable(node.schema)
+            if node.schema is None:
+                return self.of(node.published or node.wire)
+            from opfold.compiler.codegen.patterns import without_unportable
+
+            return without_unportable(node.schema)
         if isinstance(node, RecursiveRef):
             return self._reference(node.holder[0], node.name)
         assert isinstance(node, Record)
         # Records that mention each other would repeat exponentially if each were written out inside the others.
-        if self._reuse.is_shared(node) or (self._is_recursing and node in self._reuse.recursive):
+        reuse = self._reuse()
+        if reuse.is_shared(node) or (self._is_recursing and node in reuse.recursive):
             return self._reference(node, node.name)
         return self._object(node)
 
     def _object(self, node: Record) -> Schema:
         outer = self._is_recursing
-        self._is_recursing |= node in self._reuse.recursive
-        fields = node.mcp_arguments
-        schema: Schema = {"type": "object", "properties": {field.key: self.field(field) for field in fields}}
+        if node is not self._request and node in self._reuse().recursive:
+            self._is_recursing = True
+        properties, required = {}, []
+        for field in node.mcp_arguments:
+            properties[field.key] = self.field(field)
+            if field.required and (self._is_result or field.env is None):
+                required.append(field.key)
         self._is_recursing = outer
-        if required := [field.key for field in fields if field.required and (self._is_result or field.env is None)]:
+        schema: Schema = {"type": "object", "properties": properties}
+        if required:
             schema["required"] = required
-        return schema if self._is_result else schema | {"additionalProperties": False}
+        if not self._is_result:
+            schema["additionalProperties"] = False
+        return schema
 
     def field(self, field: Field) -> Schema:
         defaults_to_none = not self._is_result and field.default is not None and field.default.value is None
         node = field.type
-        while isinstance(node, Custom) and node.schema is None:
+        while type(node) is Custom and node.schema is None:
             node = node.published or node.wire
         schema = self.of(not_null(node) if defaults_to_none else node)
-        schema = _described(schema, field.help, "" if self._is_result else _in_words(field))
+        words = "" if self._is_result else _in_words(field)
+        if field.help or words:
+            _describe(schema, field.help, words)
         if field.shown is not None:
             schema["default"] = field.shown
         if field.examples:
@@ -173,6 +211,7 @@ class Schemas:
 
     def _reference(self, target: Type, name: str) -> Schema:
         if target not in self._linked:
+            self._names = self._names or Identifiers()
             self._linked[target] = self._names.take(name)
             self._to_define.append(target)
         return {"$ref": f"#/$defs/{self._linked[target]}"}
@@ -209,7 +248,9 @@ class Schemas:
                     target[keyword] = value
             elif self._is_result:  # an argument's field says all of its limits
                 in_words.append(limit_phrase(node, rule, bound))
-        return _described(schema, "", f"Expects {' and '.join(in_words)}." if in_words else "")
+        if in_words:
+            _describe(schema, "", f"Expects {' and '.join(in_words)}.")
+        return schema
 
     def _keyword(self, schema: Schema, rule: str, bound: Any) -> str | None:
         if rule.endswith("length"):
@@ -218,4 +259,8 @@ class Schemas:
             return None  # validators divide floats, and would refuse 0.3 as a multiple of 0.1
         if rule in BOUNDS:
             return BOUNDS[rule] if schema["type"] in ("integer", "number") and abs(bound) < 1e308 else None
-        return "pattern" if rule == "pattern" and is_portable(bound, self._is_result) else None
+        if rule != "pattern":
+            return None
+        from opfold.compiler.codegen.patterns import is_portable
+
+        return "pattern" if is_portable(bound, self._is_result) else None

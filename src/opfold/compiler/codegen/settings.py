@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from opfold.compiler.codegen import LINK, Unit, literal, options, sequence
+from opfold.compiler.codegen import Unit, literal, options, sequence
 from opfold.compiler.codegen.command import as_options, grammar
 from opfold.compiler.codegen.converters import Converters
-from opfold.compiler.codegen.fields import default_of, is_secret, variable_converter
-from opfold.compiler.codegen.paths import path_places
 from opfold.compiler.model import ANY, Choice, Record, Scalar, walk
 
 TYPE_CHECKING = False
@@ -20,14 +18,14 @@ if TYPE_CHECKING:
 def reader(types: Converters, field: Field, record: Record | None) -> str:
     """Define what reads a setting or a credential for a call, and give its name. With no record, it has no default."""
     unit = types.unit
-    arguments = variable_converter(types, field)
+    arguments = types.variable_converter(field)
     if record is not None and not field.required:
-        arguments += f", lambda: {default_of(types, record, field)}"
+        arguments += f", lambda: {types.default_of(record, field)}"
     if field.source == "credential":
         made = f"{unit.use('CredentialReader')}({literal(field.env)}, {literal(field.header)}, {arguments})"
     else:
         is_plain = all(isinstance(each, (Scalar, Choice)) and each is not ANY for each in walk(field.type))
-        arguments += options(variable=field.env, is_plain=is_plain, is_secret=is_secret(field))
+        arguments += options(variable=field.env, is_plain=is_plain, is_secret=field.is_secret)
         made = f"{unit.use('SettingReader')}({literal(field.attribute)}, {literal(field.spellings[0])}, {arguments})"
     return unit.define(f"{field.attribute}_reader", made)
 
@@ -35,7 +33,6 @@ def reader(types: Converters, field: Field, record: Record | None) -> str:
 def readers_unit(settings: Mapping[str, Sequence[Field]]) -> Unit:
     """A module whose `link` gives each setting's readers, to check a value with before any call needs it."""
     unit = Unit("settings")
-    unit.open(LINK)
     types = Converters(unit, "to")
     entries = [
         f"{literal(name)}: {sequence(dict.fromkeys(reader(types, field, None) for field in fields))}"
@@ -48,6 +45,8 @@ def readers_unit(settings: Mapping[str, Sequence[Field]]) -> Unit:
 def table(
     settings: Mapping[str, Sequence[Field]], credentials: Iterable[Field], needed: Collection[str]
 ) -> SettingsTable:
+    from opfold.compiler.codegen.paths import path_places
+
     firsts = {name: fields[0] for name, fields in settings.items()}
     flags = grammar(as_options(firsts.values()))
     named: dict[str, CredentialFacts] = {}

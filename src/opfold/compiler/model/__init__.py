@@ -6,7 +6,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator, Sequence
     from typing import Any, ClassVar, Literal, Protocol, TypeVar, dataclass_transform
 
-    from opfold.program.tables import Background, Hook
+    from opfold.program.tables import Background, Hook, Shape
 
     T = TypeVar("T")
     ScalarKind = Literal[
@@ -94,9 +94,10 @@ class Scalar(Type):
 
 
 STR, INT, FLOAT, BOOL = Scalar("str"), Scalar("int"), Scalar("float"), Scalar("bool")
-NONE, ANY = Scalar("none"), Scalar("any")
+NONE, ANY, CONTENT = Scalar("none"), Scalar("any"), Scalar("content")
 TEXT_INPUT, BINARY_INPUT = Scalar("text_input"), Scalar("binary_input")
 TEXT_KINDS = ("str", "bytes", "decimal", "path", "uuid", "date", "time", "datetime", "timedelta")
+_JSON_CLASSES = {"int": int, "float": float, "bool": bool, "none": type(None), "content": dict}  # the rest are text
 
 
 class Choice(Type):
@@ -105,6 +106,12 @@ class Choice(Type):
     values: "tuple[Any, ...]"
     members: Ref | None = None
     names: tuple[tuple[str, int], ...] = ()  # each name of an enum's member, with its index in `values`
+
+    @property
+    def in_words(self) -> str:
+        values = [f'"{value}"' if isinstance(value, str) else as_text(value) for value in self.values[:30]]
+        more = f" and {len(self.values) - 30} more" if len(self.values) > 30 else ""
+        return ("one of " if len(values) > 1 else "") + ", ".join(values) + more
 
 
 class Items(Type):
@@ -211,6 +218,14 @@ class Field:
         return is_input(node)
 
     @property
+    def has_secret_type(self) -> bool:
+        return any(type(each) is Custom and each.secret for each in walk(self.type, fields=False))
+
+    @property
+    def is_secret(self) -> bool:
+        return (self.env is not None and self.source != "setting") or self.has_secret_type
+
+    @property
     def is_supplied(self) -> bool:
         """Whether its value comes with the call, from somebody other than the caller."""
         return self.source in ("setting", "credential")
@@ -244,7 +259,7 @@ class Record(Type):
 
     @property
     def mcp_arguments(self) -> list[Field]:
-        return [field for field in self.arguments if field.over_mcp]
+        return [field for field in self.fields if field.over_mcp and field.source in ("argument", "tag")]
 
 
 def scalar_kind(node: Type) -> "ScalarKind | None":
@@ -277,9 +292,14 @@ def core(node: Type) -> Type:
     return core(node.holder[0]) if type(node) is RecursiveRef and node.holder else node
 
 
-def alternatives(node: Type) -> list[Type]:
+def alternatives(node: Type) -> "list[Type]":
     node = core(node)
-    return [each for member in node.members for each in alternatives(member)] if isinstance(node, Union) else [node]
+    if type(node) is not Union:
+        return [node]
+    found = []
+    for member in node.members:
+        found += alternatives(member)
+    return found
 
 
 def non_null_alternatives(node: Type) -> list[Type]:
@@ -287,25 +307,24 @@ def non_null_alternatives(node: Type) -> list[Type]:
 
 
 def not_null(node: Type) -> Type:
-    if isinstance(node, Union) and NONE in node.members:
-        members = tuple(member for member in node.members if member is not NONE)
-        return members[0] if len(members) == 1 else Union(members)
-    return node
+    if type(node) is not Union or NONE not in node.members:
+        return node
+    members = [member for member in node.members if member is not NONE]
+    return members[0] if len(members) == 1 else Union(tuple(members))
 
 
-def json_classes(node: Type) -> set[type]:
+def json_classes(node: Type) -> "set[type]":
     """The classes that this type's values have once they are JSON data."""
     found: set[type] = set()
     for each in alternatives(node):
         if each is ANY:
             found |= {str, int, float, bool, list, dict, type(None)}
-        elif isinstance(each, Scalar):
-            plain = {"int": int, "float": float, "bool": bool, "none": type(None)}
-            found.add(str if each.kind in TEXT_KINDS or is_input(each) else plain.get(each.kind, dict))
-        elif isinstance(each, Choice):
+        elif type(each) is Scalar:
+            found.add(_JSON_CLASSES.get(each.kind, str))
+        elif type(each) is Choice:
             found.update(map(type, each.values))
         else:
-            found.add(list if isinstance(each, (Items, Tuple)) else dict)
+            found.add(list if type(each) in (Items, Tuple) else dict)
     return found
 
 
@@ -327,6 +346,13 @@ def walk(node: Type, fields: bool = True) -> "list[Type]":
                     seen.add(part)
                     found.append(part)
     return found
+
+
+def as_text(value: "Any") -> str:
+    """A JSON scalar as it is typed on a command line."""
+    if value is None:
+        return "null"
+    return value if isinstance(value, str) else str(value).lower()
 
 
 class Service(Frozen):
@@ -370,6 +396,7 @@ class Operation:
     scopes: tuple[str, ...] = ()
     ignored: tuple[str, ...] = ()
     completers: tuple[str, ...] = ()
+    has_inputs: bool = False  # a `TextIO` or a `BinaryIO`
     is_hook: bool = False  # one of a server's own, which no caller sees
     # For people and catalogs only
     title: str | None = None
@@ -382,6 +409,28 @@ class Operation:
     icons: "tuple[dict[str, Any], ...]" = ()
     resource_name: str = ""
     mime_type: str | None = None
+
+    @property
+    def shape(self) -> "Shape":
+        result = self.result
+        if result is None or core(result) is ANY:
+            return "untyped"
+        if (result.base if type(result) is Limited else result) is STR:
+            return "text"
+        for each in alternatives(result):
+            if CONTENT in (alternatives(each.item) if type(each) is Items else (each,)):
+                return "content"
+        return "object" if json_classes(result) == {dict} else "value"
+
+    @property
+    def path_inputs(self) -> "dict[str, bool]":
+        """The inputs for which a server with roots also takes `NAME_path`, and whether each is a list."""
+        if not self.has_inputs:
+            return {}
+        fields = self.request.arguments
+        keys = {field.key for field in fields}
+        inputs = [field for field in fields if field.is_input and field.over_mcp and f"{field.key}_path" not in keys]
+        return {field.key: list in json_classes(field.type) for field in inputs}
 
     def all_records(self) -> "list[Record]":
         own = [self.request] if self.handler is None else [self.request, self.handler]

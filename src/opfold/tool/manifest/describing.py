@@ -5,7 +5,6 @@ from typing import Any
 
 from opfold.compiler import InMemory, model
 from opfold.compiler.codegen import Identifiers
-from opfold.compiler.codegen.call import result_shape
 from opfold.compiler.codegen.catalog import mime_type_of
 from opfold.compiler.codegen.command import as_options, field_action, record_fields
 from opfold.compiler.codegen.manual import SECRETS, variables
@@ -67,7 +66,7 @@ def _operation(source: model.Operation) -> Operation:
         description="" if source.description == source.summary else source.description,
         parameters=[table.parameter(each, bool(names.commands)) for each in source.request.arguments],
         result="any" if is_prompt else table.of(source.result or model.ANY, is_result=True),
-        shape="content" if is_prompt else result_shape(source.result),
+        shape="content" if is_prompt else source.shape,
         types=table.named,
         variables=[
             Field(name, table.of(secrets[name].type, is_result=False), required, help=text, header=secrets[name].header)
