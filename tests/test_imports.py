@@ -66,11 +66,11 @@ APP = modules("", "app definition calls.dispatch calls.job")
 TABLES = modules("written", "program") | modules("program", "freshness")
 GUARDED = APP | modules("written", "program") | modules("definition", "facts guard locating")
 NAMES = APP | modules("compiler", "analysis analysis.registry")
-SUMMARIES = NAMES | modules("compiler", "analysis.documentation model")
-ANALYSIS = NAMES | modules("compiler.analysis", "fields operation rules signature types") | {"opfold.compiler.model"}
-GRAMMAR = modules("compiler.codegen", "command fields imports")
-GENERATOR = ANALYSIS | modules("compiler.codegen", "call converters fields imports")
-RECORDS = modules("compiler.analysis", "composites members records") | modules("compiler.codegen", "phrases")
+SUMMARIES = NAMES | modules("compiler", "analysis.docstrings")
+ANALYSIS = NAMES | modules("compiler.analysis", "fields operation signature types") | {"opfold.compiler.model"}
+GRAMMAR = modules("compiler.codegen", "command")
+GENERATOR = ANALYSIS | modules("compiler.codegen", "call converters")
+RECORDS = modules("compiler.analysis", "records")
 SCALARS = modules("convert", "problems scalars")
 HELP = modules("cli", "groups help style") | modules("", "text")
 SERVER = (
@@ -143,15 +143,18 @@ def test_tab(plain):
 )
 def test_an_ordinary_command(ordinary, flag, output):
     ours = SCALARS | modules("convert", "choices containers values") | modules("", f"calls.paths {output}")
-    memory = GENERATOR | GRAMMAR | RECORDS | modules("compiler.codegen", "records")
+    memory = GENERATOR | GRAMMAR | RECORDS
     check(ordinary, f"files docs --order size {flag}", ours, memory=memory, written=GUARDED, libraries=OWN_WORK)
 
 
 def test_the_help_of_an_ordinary_command(ordinary):
     memory = (
-        ANALYSIS | GRAMMAR | RECORDS | modules("compiler", "analysis.docstrings analysis.documentation codegen.manual")
+        ANALYSIS
+        | GRAMMAR
+        | RECORDS
+        | modules("compiler", "analysis.docstrings analysis.documentation codegen.manual codegen.phrases")
     )
-    libraries = "" if ordinary.written else f"{OWN_WORK}import re"
+    libraries = "" if ordinary.written else OWN_WORK
     check(ordinary, "files --help", HELP, memory=memory, written=TABLES, libraries=libraries)
 
 
