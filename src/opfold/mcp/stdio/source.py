@@ -52,6 +52,9 @@ if sys.platform != "win32":
             if not self._is_widened:
                 self._is_widened = True
                 widen(self._source, self._sink)
+                # Once glibc has freed a block this large, it keeps twice as much spare. Otherwise it gives back the
+                # memory of each long message, and a tenth of the next one's time goes to page faults.
+                bytes(4 << 20)
             return _LONG_READ
 
         def wake(self) -> None:
