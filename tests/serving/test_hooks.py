@@ -256,3 +256,17 @@ def test_a_stream_ends_when_its_token_gives_less(monkeypatch, later):
 
     assert "acknowledged" in asyncio.run(asyncio.wait_for(listen(), PATIENCE)).text
     assert answers == []
+
+
+def test_nor_does_that_of_a_lazy_include(project):
+    part = project("from opfold import App\napp = App('part')\napp.authenticator(lambda token: None)")
+    outer = project(f"from opfold import App\napp = App('outer')\napp.include('{part.name}:app', 'part')")
+    done = outer.spawn("mcp", "serve", "--http", "--port", "0")
+    assert (done.code, "An included app has an authenticator" in done.stderr) == (2, True)
+
+    async def without_its_lifespan():
+        async with mounted(outer.subject.asgi()) as client:
+            await client.post("/mcp", json={})
+
+    with pytest.raises(UsageError, match="An included app has an authenticator"):
+        asyncio.run(without_its_lifespan())

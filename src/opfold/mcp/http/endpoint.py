@@ -52,7 +52,8 @@ class Endpoint:
 
             self._replicas = store = RedisStore(options.state_url, program.about["name"])
             self.server.share(store, Seals(store.signing_key()))
-        self._secure()
+        self._choose_authority()
+        self._generation = -1  # that of the program when `secure` last ran
         self.sessions = Sessions(self.server)
         self.traffic = Traffic(self.server)
         self.health = Health(self.server, self.traffic)
@@ -62,13 +63,19 @@ class Endpoint:
         self._handshakes = {date.encode(): self.server.revisions[date] for date in HANDSHAKE}
         self._handshakes[b""] = self.server.revisions[_UNSTATED]
 
-    def _secure(self) -> None:
-        """Called again when the definitions change, since an authenticator may be defined after `app.asgi()`."""
-        generation = self.server.program.generation
+    def secure(self) -> None:
+        """Before serving, and when the definitions change, since an authenticator may be defined after `app.asgi()`."""
+        program = self.server.program
+        if self.authority is None and not self.options.allow_unauthenticated:
+            program.commands()  # imports the lazy includes, as one of them may expect its authenticator to guard it
+        generation = program.generation
+        self._choose_authority()
+        self._generation = generation
+
+    def _choose_authority(self) -> None:
         self.authority = authority(self.server)
         self.guard = Guard(self.options, self.authority is not None)
         self._documents = self.authority.documents if self.authority else {}
-        self._generation = generation
 
     @property
     def paths(self) -> list[str]:
@@ -77,6 +84,7 @@ class Endpoint:
         return [*own, *self._documents, *([HEALTH] if self.health.has_functions else [])]
 
     async def start(self) -> None:
+        self.secure()
         self.app_state.serves_http = True
         try:
             await make_eager_services_async(self.server)
@@ -131,7 +139,7 @@ class Endpoint:
         if self._replicas is not None and self.sharing is None:
             self.share(self._replicas)
         if self._generation != self.server.program.generation:
-            self._secure()
+            self.secure()
         try:
             address = (scope.get("server") or ("",))[0]
             is_forwarded = not headers.keys().isdisjoint(FORWARDING)

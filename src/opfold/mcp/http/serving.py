@@ -149,6 +149,7 @@ def _run(endpoint: Endpoint, listener: socket.socket, announce: Callable[[], Non
 def serve(program: Program, options: ServerOptions) -> int:
     """Serve until a signal comes. Gives the exit code."""
     endpoint = Endpoint(program, options)
+    endpoint.secure()
     if inherited := handover.inherited():
         listener, line = inherited
         with listener:
