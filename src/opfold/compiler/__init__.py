@@ -316,6 +316,12 @@ class InMemory(Program):
         provider: Provider = link(service_unit(service), self)
         return provider
 
+    def record_encoder(self, id: str, cls: type) -> "Callable[[Any], Any] | None":
+        from opfold.compiler.by_annotation import encoder_unit
+
+        unit = encoder_unit(id, self.entry(id), cls)
+        return None if unit is None else link(unit, self)
+
     def form(self, id: str, annotation: object) -> "Form":
         from opfold.compiler.analysis.operation import types_for
         from opfold.compiler.analysis.signature import AnnotationScope

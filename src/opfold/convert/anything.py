@@ -11,10 +11,12 @@ from opfold.convert.scalars import Undecodable, from_float, from_int, from_str, 
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Mapping
+    from collections.abc import Callable, Iterable, Mapping
     from typing import Any
 
     from opfold.convert import Converter
+
+    Declared = Callable[[type], Converter | None]  # for a record that must be encoded by its annotations
 
 _PLAIN = frozenset((str, int, bool, type(None)))
 _MAX_CLASSES = 512  # remembered at once; some database drivers make a class for each query
@@ -51,14 +53,16 @@ def as_sent(value: Any) -> Any:
     return to_any(decoded(value, "an object"))
 
 
-def any_result(registered: Mapping[type, Converter]) -> Converter:
+def any_result(registered: Mapping[type, Converter], declared: Declared | None = None) -> Converter:
     """The converter of a result that goes by each value's class. `registered` is first read at the first value."""
-    return _Encoder(registered).convert
+    return _Encoder(registered, declared).convert
 
 
 class _Encoder:
-    def __init__(self, registered: Mapping[type, Converter]) -> None:
+    def __init__(self, registered: Mapping[type, Converter], declared: Declared | None) -> None:
         self._registered = registered
+        self._declared = declared
+        self._records: dict[type, Converter | None] = {}
         by_class: dict[type, Converter] = {}
         plain: set[type] = set()  # the classes whose values are JSON data as they are
         kept: set[type] = set()  # those, and float
@@ -75,6 +79,7 @@ class _Encoder:
                     return value
                 if len(by_class) >= _MAX_CLASSES:
                     by_class.clear()
+                    self._records.clear()
                 found = by_class[cls] = self._choose(cls)
                 if cls is float and found is from_float:
                     kept.add(cls)
@@ -85,11 +90,17 @@ class _Encoder:
         self._entries = dict_of(from_object, key_text(convert), convert)
 
     def _authors(self, cls: type) -> Converter | None:
-        """The converter of the nearest base that has one."""
+        """The converter of the nearest base that has one, or else that of a record whose annotations name one."""
         unlike = _false_base(cls)
         bases = [base for base in self._registered if base is not unlike and issubclass(cls, base)]
         ranks = {base: rank for rank, base in enumerate(cls.__mro__)}
-        return self._registered[min(bases, key=lambda base: ranks.get(base, len(ranks)))] if bases else None
+        if bases:
+            return self._registered[min(bases, key=lambda base: ranks.get(base, len(ranks)))]
+        if self._declared is None or not (hasattr(cls, "__pydantic_fields__") or _fields(cls)):
+            return None
+        if cls not in self._records:
+            self._records[cls] = self._declared(cls)
+        return self._records[cls]
 
     def _choose(self, cls: Any) -> Converter:
         if values.is_missing_class(cls):
@@ -151,7 +162,7 @@ class _Encoder:
     def _is_ours(self, value: Any) -> bool:
         """Whether a model's field holds, at any depth, what pydantic would write wrongly."""
         cls = type(value)
-        if self._registered and self._authors(cls) is not None:
+        if (self._registered or self._declared) and self._authors(cls) is not None:
             return True
         if cls in _PLAIN or cls is float:
             return False

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from collections.abc import Mapping, Sequence
+    from collections.abc import Callable, Mapping, Sequence
 
     from opfold.calls.questions import Form
     from opfold.calls.services import Provider
@@ -82,3 +82,7 @@ class Lookups:
     @abstractmethod
     def form(self, id: str, annotation: object) -> Form:
         """The form for `context.ask`."""
+
+    @abstractmethod
+    def record_encoder(self, id: str, cls: type) -> Callable[[Any], Any] | None:
+        """For a record inside an `Any` result, if a converter applies to one of its fields by its annotation alone."""

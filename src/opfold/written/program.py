@@ -15,7 +15,7 @@ from opfold.program import BUILTIN, FORMAT, Compiled, Program, includes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Mapping, Sequence
+    from collections.abc import Callable, Iterable, Mapping, Sequence
     from typing import Any
 
     from opfold.app import App
@@ -351,6 +351,9 @@ class Written(Program):
 
     def provider(self, id: str, cls: object) -> "Provider":
         return self._live().provider(id, cls)
+
+    def record_encoder(self, id: str, cls: type) -> "Callable[[Any], Any] | None":
+        return self._live().record_encoder(id, cls)
 
     def form(self, id: str, annotation: object) -> "Form":
         return self._live().form(id, annotation)

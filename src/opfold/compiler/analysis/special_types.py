@@ -154,7 +154,7 @@ def converted(types: "TypeReader", definition: "Definition", scope: "AnnotationS
     types.has_inputs |= wires.has_inputs
     cls = definition.target
     # An instance passes as already converted, unless JSON's own values would count as instances.
-    known = isinstance(cls, type) and (types.is_result or cls.__module__ != "builtins")
+    known = has_instances(cls) and (types.is_result or cls.__module__ != "builtins")
     return Custom(wire, reference(definition.options[role], role), reference(cls) if known else None)
 
 
@@ -162,12 +162,11 @@ def registered(types: "TypeReader", result: Type, scope: "AnnotationScope") -> t
     """A converter may mask a value, so it must also hold where no annotation names its class."""
     if not any(isinstance(each, Scalar) and each.kind in ("any", "content") for each in walk(result)):
         return ()
-    classes = [cls for cls, each in types.converters.items() if _has_instances(cls) and each.options["dump"]]
-    nodes = [types.read(cls, scope) for cls in classes]
+    nodes = [types.read(cls, scope) for cls, each in types.converters.items() if each.options["dump"]]
     return tuple(node for node in nodes if isinstance(node, Custom))
 
 
-def _has_instances(cls: "Any") -> bool:
+def has_instances(cls: "Any") -> bool:
     """Whether a value can be told to be of this type. It cannot for a NewType or a TypedDict."""
     try:
         issubclass(object, cls)

@@ -12,7 +12,10 @@ def define_any(types: "Converters") -> None:
     """A registered class may travel as `Any` itself, so the table is filled once this converter exists."""
     table = types.unit.name("registered")
     types.unit.body.add(f"{table}: Any = {{}}")
-    types.named[ANY] = types.unit.define("from_value", types.call("any_result", table))
+    given = [table]
+    if not all(node.cls for node in types.converted):  # only a record's annotations can tell where that one applies
+        given.append(f"lambda cls: program.record_encoder({literal(types.unit.title)}, cls)")
+    types.named[ANY] = types.unit.define("from_value", types.call("any_result", *given))
     types.awaited += [(f"{table}[{types.unit.refer(node.cls)}]", node) for node in types.converted if node.cls]
 
 
