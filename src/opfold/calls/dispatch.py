@@ -202,7 +202,7 @@ async def _conclude(job: Job, ending: "Outcome | BaseException") -> "Outcome":
         error, ending = None, (None, ABSENT)
     with lock:
         job.has_failed = error is not None
-        job.is_over = job.scope is None and not job.joins
+        job.is_over = not job.joins and (job.scope is None or job.scope.is_idle())
     try:
         if not job.is_over:
             import opfold.calls.scope as scope

@@ -44,6 +44,10 @@ class Scope:
         self.has_committed = False  # the operation's changes, before its middleware has ended
         self._locks: dict[object, LockType] = {}
 
+    def is_idle(self) -> bool:
+        """Whether the end of the call has nothing to do here, as when no service has a clean-up."""
+        return not (self.open or self.borrowers or self.doom or self.has_committed)
+
     async def get(self, job: Job, provider: Provider, apart: bool) -> Lifetime:
         """With `apart`, the code that asks is not the code that will clean up."""
         made = self.made.get(provider.key)
@@ -54,7 +58,7 @@ class Scope:
 
     async def _make(self, job: Job, provider: Provider, apart: bool) -> Lifetime:
         state, store = job.program.app_state, None
-        for override in reversed(state.overrides):
+        for override in state.overrides[::-1]:
             if override.replaces(provider):
                 made = Lifetime(provider)
                 made.value = override.replacement
