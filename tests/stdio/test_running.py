@@ -35,6 +35,14 @@ def test_all_else_is_served_while_a_sync_call_runs(tool, tmp_path):
             ]
 
 
+def test_a_reply_does_not_wait_for_a_later_call(tool, tmp_path):
+    with tool.serve() as server:
+        server.send(tool_call("count", id="quick"), tool_call("until", {"file": str(tmp_path / "go")}, id="slow"))
+        assert server.receive()["id"] == "quick"
+        (tmp_path / "go").touch()
+        assert server.receive()["id"] == "slow"
+
+
 def test_sync_calls_keep_their_order_under_back_pressure(tool):
     with tool.serve("--max-calls", "3") as server:
         calls = [tool_call("nap", {"seconds": 0.05 * (id % 500 == 0)}, id=id) for id in range(2000)]

@@ -32,11 +32,13 @@ class Framer:
             if not newline:
                 self._hold(last)
                 return
-            self.lines += filter(bytes.strip, [self._completed(last)])
+            if (line := self._completed(last)) and not line.isspace():
+                self.lines.append(line)
         may_need_care = len(rest) > self._limit or _BOM[0] in rest
         whole = rest.split(b"\n")
         rest = whole.pop()
-        self.lines += filter(bytes.strip, map(self._completed, whole) if may_need_care else whole)
+        filled = filter(bytes.strip, map(self._completed, whole) if may_need_care else whole)
+        self.lines += filled
         if rest:
             self._hold(rest)
         elif not chunk:
