@@ -63,10 +63,6 @@ class App(Definitions):
 
     def _cli(self) -> "CommandLine":
         if self._command_line is None:
-            if "serve" in sys.argv:
-                from opfold.process.streams import restore_prints
-
-                restore_prints()  # the line may prove to be no server's, and a server protects its own output
             with GcPaused():
                 from opfold.cli import CommandLine
 

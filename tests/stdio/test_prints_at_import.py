@@ -21,7 +21,15 @@ def show(profile: Annotated[str, Setting()] = "none"): ...
 
 {ending}
 """
-PART = "from opfold import App\nprint('part', flush=True)\napp = App('part')\n"
+PART = """
+from typing import Annotated
+from opfold import App, Setting
+print("part", flush=True)
+app = App("part")
+
+@app.operation
+def where(zone: Annotated[str, Setting()] = "none"): ...
+"""
 
 
 def start(folder, *argv, builtins=None, ending="app.run()"):
@@ -32,7 +40,7 @@ def start(folder, *argv, builtins=None, ending="app.run()"):
     return done
 
 
-@pytest.mark.parametrize("line", ["mcp serve", "mcp serve --read-only", "--profile work mcp serve"])
+@pytest.mark.parametrize("line", ["mcp serve", "mcp serve --zone east", "--zone east mcp serve"])
 def test_it_stays_out_of_the_protocol(tmp_path, line):
     done = start(tmp_path, *line.split())
     assert json.loads(done.stdout)["result"]["serverInfo"]["name"] == "tool"

@@ -216,6 +216,7 @@ class CommandLine:
             self._handlers = catch()
 
     def _prepare_streams(self) -> None:
+        _expect_no_server()
         use_utf8()
         self._prepared = sys.stdout
 
@@ -232,6 +233,7 @@ class CommandLine:
         return 0
 
     def _answer_without_command(self, argv: "Sequence[str]") -> int:
+        _expect_no_server()
         # A Click or Typer app gets the streams as they are, as it gets the line.
         handover = self._router.handover(argv)
         if handover is not None and (code := handover.run()) is not None:
@@ -259,3 +261,11 @@ class CommandLine:
         from opfold.cli.failures import report
 
         return report(self.program, error, argv, command, from_file, is_writing)
+
+
+def _expect_no_server() -> None:
+    """Undo `app.expect_server`, as the line has proved to be a command's."""
+    if "serve" in sys.argv:
+        from opfold.process.streams import restore_prints
+
+        restore_prints()
