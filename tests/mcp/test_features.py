@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 from support import initialize, message, modern, tool_call
 
@@ -123,3 +125,16 @@ def test_a_subscription_hears_only_what_it_asked_for(tool, connect):
     wire.exchange(message("notifications/cancelled", {"requestId": "s"}))
     tool.app.notify_changed("prompts")
     assert wire.out == []
+
+
+def test_a_refused_call_leaves_nothing_for_the_collector(connect):
+    """A cycle would hold its arguments, which may be megabytes."""
+    wire, request = connect(), modern(tool_call("add", {"x": "five"}))
+    wire.ask(request)
+    gc.collect()
+    gc.disable()
+    try:
+        assert wire.ask(request)["result"]["isError"]
+        assert gc.collect() == 0
+    finally:
+        gc.enable()

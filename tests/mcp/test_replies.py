@@ -1,6 +1,5 @@
 """`mcp_formatter=`, and replies that cannot be sent: too large, or with a file name that is not UTF-8."""
 
-import gc
 import json
 
 import pytest
@@ -247,22 +246,3 @@ def test_only_a_paged_tool_owns_the_name_cursor():
     with pytest.raises(DefinitionError, match=r"OP004.*'cursor'"):
         app.invoke("paged")
     assert Client(app).call("own", {"cursor": "a"}).text == "A"
-
-
-def test_a_refused_call_leaves_nothing_for_the_collector():
-    """A cycle would hold its arguments, which may be megabytes."""
-    app = App("tidy")
-
-    @app.operation
-    def double(x: int) -> int:
-        return 2 * x
-
-    client = Client(app)
-    assert client.call("double", {"x": "five"}).is_error
-    gc.collect()
-    gc.disable()
-    try:
-        assert client.call("double", {"x": "five"}).is_error
-        assert gc.collect() == 0
-    finally:
-        gc.enable()
