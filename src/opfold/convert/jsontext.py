@@ -78,7 +78,10 @@ def _inside_json_strings(text: bytes) -> Iterator[bytes]:
 
 def _outside_strings(text: bytes, table: bytes | None, dropped: bytes) -> Iterator[bytes]:
     """The punctuation of JSON text, block by block, so that memory stays bounded and a caller can stop early."""
-    marks = _without_inner_quotes(text).translate(table, dropped).replace(b'""', b"")
+    marks = _without_inner_quotes(text).translate(table, dropped)
+    unquoted = marks.translate(None, b'"')
+    # Usually no string holds a mark, and counting the empty pairs of quotes is quicker than removing them.
+    marks = unquoted if len(marks) == len(unquoted) + 2 * marks.count(b'""') else marks.replace(b'""', b"")
     quoted = 0
     for start in range(0, len(marks), _BLOCK):
         parts = marks[start : start + _BLOCK].split(b'"')

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
 _BOM = b"\xef\xbb\xbf"
+_LONG = 1 << 14  # bytes of a chunk that may well be one line
 _END = 400  # how much of each end of an overlong line is kept
 
 
@@ -27,7 +28,7 @@ class Framer:
     def feed(self, chunk: bytes) -> None:
         """An empty chunk is the end of input."""
         rest = chunk or b"\n"
-        if self._size:
+        if self._size or len(chunk) > _LONG:
             last, newline, rest = rest.partition(b"\n")  # far quicker than `split` on a long line
             if not newline:
                 self._hold(last)
