@@ -68,7 +68,7 @@ GUARDED = APP | modules("written", "program") | modules("definition", "facts gua
 NAMES = APP | modules("compiler", "analysis analysis.registry")
 SUMMARIES = NAMES | modules("compiler", "analysis.docstrings")
 ANALYSIS = NAMES | modules("compiler.analysis", "fields operation signature types") | {"opfold.compiler.model"}
-GRAMMAR = modules("compiler.codegen", "command")
+GRAMMAR = {"opfold.compiler.tables"}
 GENERATOR = ANALYSIS | modules("compiler.codegen", "call converters")
 RECORDS = modules("compiler.analysis", "records")
 SCALARS = modules("convert", "problems scalars")
@@ -152,7 +152,7 @@ def test_the_help_of_an_ordinary_command(ordinary):
         ANALYSIS
         | GRAMMAR
         | RECORDS
-        | modules("compiler", "analysis.docstrings analysis.documentation codegen.manual codegen.phrases")
+        | modules("compiler", "analysis.docstrings analysis.documentation tables.manual tables.phrases")
     )
     libraries = "" if ordinary.written else OWN_WORK
     check(ordinary, "files --help", HELP, memory=memory, written=TABLES, libraries=libraries)

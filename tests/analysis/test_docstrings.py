@@ -11,6 +11,9 @@ CASES = {
     "right after Args": (f"Drop.\nArgs:\n    table: Its name.\n{WARNING}", f"Drop.\n\n{WARNING}"),
     "among Args": (f"Drop.\n\nArgs:\n    gone: Old.\n    {WARNING}\n    table: Its name.", f"Drop.\n\n{WARNING}"),
     "prose among Args": ("Drop.\n\nArgs:\n    table: Its\n    name.\n\n    Be careful.", "Drop.\n\nBe careful."),
+    "a type with brackets": ("Drop.\n\nArgs:\n    table (Callable[(a), b] (old)): Its name.", "Drop."),
+    "a dash": ("Drop.\n\nArgs:\n    * `table`, **rest -- Its name.", "Drop."),
+    "an address": ("Drop.\n\nArgs:\n    table: Its name.\n\n    https://example.com", "Drop.\n\nhttps://example.com"),
     "Args first": (f"Args:\n    table: Its name.\n\n{WARNING}", WARNING),
     "flush": (f"Drop.\n\nArgs:\n- table: Its name.\n{WARNING}", f"Drop.\n\n{WARNING}"),
     "other sections": (

@@ -1,4 +1,5 @@
-"""From an app to its `Program`: analysis reads the definitions into the model, and codegen turns that into source.
+"""From an app to its `Program`: `analysis` reads the definitions into the model, and `codegen` and `tables`
+turn that into source and data.
 
 By default, each operation is generated and compiled in memory when it is first called.
 """
@@ -16,7 +17,7 @@ from opfold.program.includes import Search
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Mapping, Sequence
+    from collections.abc import Callable, Iterator, Mapping, Sequence
     from typing import Any
 
     from opfold.calls.questions import Form
@@ -190,12 +191,12 @@ class InMemory(Program):
         return [app for _, app in registry.click_apps if includes.overlap(app.prefix, words)]
 
     def command(self, id: str) -> "Grammar":
-        from opfold.compiler.codegen.command import grammar
+        from opfold.compiler.tables import grammar
 
         return grammar(self.operation(id, "run").request)
 
     def manual(self, id: str) -> "Manual":
-        from opfold.compiler.codegen.manual import manual
+        from opfold.compiler.tables.manual import manual
 
         return manual(self.operation(id))
 
@@ -205,22 +206,26 @@ class InMemory(Program):
     def offers(self, kind: str) -> bool:
         return bool(self.registry.mcp[kind] or self.registry.pending)
 
-    def _listed(self, kind: str) -> "list[Operation]":
-        """One broken operation does not hide the others."""
-        found = []
-        for id in list(self._load().mcp[kind].values()):
+    def _listed(self, kind: str) -> "Iterator[Operation]":
+        """One broken operation does not hide the others. A list is made once, so it keeps none of them."""
+        from opfold.compiler.analysis.operation import analyse
+
+        registry = self._load()
+        for id in list(registry.mcp[kind].values()):
             try:
-                found.append(self.operation(id))
+                with self._lock:
+                    operation = analyse(registry, registry.entries[id], self._detail)
             except DefinitionError as error:
                 print(f"opfold: {id} is left out:\n{error}", file=sys.stderr)
-        return found
+            else:
+                yield operation
 
     def catalog(self, kind: str) -> "list[CatalogEntry]":
-        from opfold.compiler.codegen.catalog import entry
+        from opfold.compiler.tables.catalog import entries
 
         if kind not in self._catalogs:
             with GcPaused():
-                self._catalogs[kind] = [entry(operation) for operation in self._listed(kind)]
+                self._catalogs[kind] = entries(self._listed(kind))
         return self._catalogs[kind]
 
     def traits(self) -> "Mapping[str, Traits]":
@@ -230,13 +235,13 @@ class InMemory(Program):
         return {name: traits_of(registry.entries[id]) for name, id in registry.mcp["tool"].items()}
 
     def variables(self) -> "list[Variable]":
-        from opfold.compiler.codegen.manual import variables
+        from opfold.compiler.tables.manual import variables
 
         return variables(*(operation for kind in self.registry.mcp for operation in self._listed(kind)))
 
     def secret_variables(self) -> set[str]:
         """Those of `variables` that belong to an `Env` or a `Credential`, or whose type is a secret."""
-        from opfold.compiler.codegen.manual import SECRETS
+        from opfold.compiler.tables.manual import SECRETS
 
         fields = (field for kind in self.registry.mcp for each in self._listed(kind) for field in each.all_fields())
         return {each.env for each in fields if each.env and (each.source in SECRETS or each.has_secret_type)}
@@ -280,7 +285,7 @@ class InMemory(Program):
     def settings_manual(self) -> "SettingsManual":
         if not self.registry.may_have_settings():
             return {"all": [], "common": []}
-        from opfold.compiler.codegen.manual import settings_of
+        from opfold.compiler.tables.manual import settings_of
 
         with self._lock:
             found = self.declarations().read_all()

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from opfold.compiler.analysis import Mistake
 from opfold.compiler.analysis.registry import OperationRegistry
-from opfold.compiler.codegen.catalog import input_schema
 from opfold.compiler.model import Operation
+from opfold.compiler.tables.catalog import input_schema
 from opfold.convert.jsontext import dumps
 
 MAX_TEXT = 4096  # Claude Code: characters of a description or of the instructions

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Literal
 
-from opfold.compiler.codegen.catalog import entry, input_schema, output_schema
-from opfold.compiler.codegen.manual import variables
-from opfold.compiler.codegen.schema import Schemas
 from opfold.compiler.model import Field, Operation, value_of
+from opfold.compiler.tables.catalog import entries, input_schema, output_schema
+from opfold.compiler.tables.manual import variables
+from opfold.compiler.tables.schema import Schemas
 from opfold.mcp.offer import published
 from opfold.mcp.results import tool_result
 
@@ -75,7 +75,9 @@ class OperationInfo:
 
     def tool_definition(self) -> dict[str, Any] | None:
         """Its entry in `tools/list`, if it is a tool. It has no pages, since `invoke` gives the whole result."""
-        return copy.deepcopy(published(entry(self._operation.replace(paged=False)), False)) if self.tool else None
+        return (
+            copy.deepcopy(published(entries([self._operation.replace(paged=False)])[0], False)) if self.tool else None
+        )
 
     def encode(self, result: Any) -> Any:
         """What `invoke` returned, as JSON data."""

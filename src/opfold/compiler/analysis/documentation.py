@@ -1,8 +1,8 @@
 """What only people and models read: descriptions, each field's help and examples, and defaults as they are shown."""
 
-from opfold.compiler.analysis import Mistake
+from opfold.compiler.analysis import Mistake, is_instance, is_json_scalar
 from opfold.compiler.analysis.docstrings import docstring, split, summary_of
-from opfold.compiler.model import ANY, Choice, Custom, Record, core, walk
+from opfold.compiler.model import ANY, Choice, Custom, Record, core, scalar_kind, walk
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -91,8 +91,12 @@ def _shown(field: "Field", value: object, has_converters: bool) -> "Any":
         return next(
             (json for json, each in zip(choice.values, choice.members.value, strict=True) if each is value), None
         )
-    if type(value) in (str, int, bool):
+    if is_json_scalar(value):
         return value
+    if scalar_kind(choice) == "path" and is_instance(value, "pathlib", "PurePath"):
+        from opfold.convert.values import from_path
+
+        return from_path(value)
     if has_converters and ANY in walk(field.type):  # it may hold a value that a converter would mask
         return None
     from opfold.convert.anything import from_any

@@ -38,7 +38,7 @@ def load(registry: "OperationRegistry", wanted: "Callable[[list[str]], bool]") -
             raise DefinitionError([mistake.at(definition, f"include {definition.target}")]) from None
         finally:
             registry.is_loading = False
-            registry.annotations.clear()  # the module may have registered a converter
+            registry.readers.clear()  # the module may have added converters or middleware
         registry.pending.remove(found[0])
         # The module may have defined more on apps that are here already.
         for outer, start, count in known:

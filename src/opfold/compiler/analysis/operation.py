@@ -23,38 +23,46 @@ if TYPE_CHECKING:
     T = TypeVar("T")
 
 
-def types_for(
-    apps: "Apps", detail: "Detail" = "run", is_result: bool = False, registry: "OperationRegistry | None" = None
-) -> TypeReader:
-    """With a `registry`, what it reads of annotations serves the other operations of these apps too."""
-    converters = {}
-    for app in apps:
-        for each in app._by_kind.get("converter", ()):
-            converters[each.target] = each
-    annotations = {} if registry is None else registry.annotations.setdefault((apps, detail, is_result), {})
-    return TypeReader(converters, is_result, detail, annotations)
+def types_for(apps: "Apps", detail: "Detail" = "run", is_result: bool = False) -> TypeReader:
+    converters = {each.target: each for app in apps for each in app._by_kind.get("converter", ())}
+    return TypeReader(converters, is_result, detail)
 
 
 def analyse(registry: "OperationRegistry", entry: "Entry", detail: "Detail" = "run") -> Operation:
     """Raises DefinitionError with every mistake that concerns this entry."""
-    reader = OperationReader(registry, entry, detail)
-    operation = reader.attempt(reader.operation)
-    if operation is not None:
-        reader.check(operation)
-    if entry.diagnostics or reader.mistakes or operation is None:
-        found = [*entry.diagnostics, *(mistake.at(entry.definition, entry.id) for mistake in reader.mistakes)]
-        raise DefinitionError(list({str(each): each for each in found}.values()))
-    return operation
+    reader = registry.readers.get((entry.apps, detail))
+    if reader is None:
+        reader = registry.readers[entry.apps, detail] = OperationReader(registry, entry.apps, detail)
+    return reader.read(entry)
 
 
 class OperationReader:
-    _wiring: "Wiring | None" = None
+    """Reads the operations of the last app in `apps`, one after another."""
 
-    def __init__(self, registry: "OperationRegistry", entry: "Entry", detail: "Detail") -> None:
+    def __init__(self, registry: "OperationRegistry", apps: "Apps", detail: "Detail") -> None:
         self._registry = registry
+        self.types, self._results = types_for(apps, detail), types_for(apps, detail, is_result=True)
+        self._middleware = [each for app in apps for each in app._by_kind.get("middleware", ())]
+        self._is_parallel = any(app.parallel for app in apps)
+        self._document = None
+        if detail != "run":
+            from opfold.compiler.analysis.documentation import document
+
+            self._document = document
+
+    def read(self, entry: "Entry") -> Operation:
         self.entry = entry
-        self.types = types_for(entry.apps, detail, False, registry)
         self.mistakes: list[Mistake] = []
+        self._wiring: Wiring | None = None
+        self.types.next_operation()
+        self._results.next_operation()
+        operation = self.attempt(self._operation)
+        if operation is not None:
+            self._check(operation)
+        if entry.diagnostics or self.mistakes or operation is None:
+            found = [*entry.diagnostics, *(mistake.at(entry.definition, entry.id) for mistake in self.mistakes)]
+            raise DefinitionError(list({str(each): each for each in found}.values()))
+        return operation
 
     def attempt(self, read: "Callable[[], T]", place: str | None = None) -> "T | None":
         """Note a mistake and go on, so that one pass finds them all."""
@@ -74,7 +82,7 @@ class OperationReader:
             self._wiring = Wiring(self.entry.apps, self.types)
         return self._wiring
 
-    def operation(self) -> Operation:
+    def _operation(self) -> Operation:
         entry, kind, types = self.entry, self.entry.kind, self.types
         target, options = entry.target, entry.definition.options
         if kind in HOOKS:
@@ -111,18 +119,14 @@ class OperationReader:
         if types.converters:
             from opfold.compiler.analysis.special_types import registered
 
-            results, result = types_for(entry.apps, types.detail, True), operation.result or ANY
+            results, result = types_for(entry.apps, types.detail, is_result=True), operation.result or ANY
             operation.converted = self.attempt(lambda: registered(results, result, signature.scope), "result") or ()
-        if types.detail != "run":
-            import opfold.compiler.analysis.documentation as documentation
-
-            documentation.document(types, operation, target, options)
-        for app in entry.apps:
-            for definition in app._by_kind.get("middleware", ()):
-                if middleware := self.attempt(lambda: self.wiring().middleware(definition)):  # noqa: B023 - called now
-                    operation.middleware += (middleware,)
-            if app.parallel:
-                operation.parallel = True
+        if self._document is not None:
+            self._document(types, operation, target, options)
+        for definition in self._middleware:
+            if middleware := self.attempt(lambda: self.wiring().middleware(definition)):  # noqa: B023 - called now
+                operation.middleware += (middleware,)
+        operation.parallel = self._is_parallel
         if kind == "tool":
             operation.ignored = self._registry.app.ignored_arguments
         elif kind == "completer":
@@ -175,8 +179,7 @@ class OperationReader:
                 return
             result = Items(ANY, "iterator", None, is_async)
         else:
-            types = types_for(self.entry.apps, self.types.detail, True, self._registry)
-            result = types.read_whole(types.annotation(signature.result, signature.scope))
+            result = self._results.read_whole(self._results.annotation(signature.result, signature.scope))
             if yields and not (isinstance(result, Items) and result.container == "iterator"):
                 fix = f"Annotate it {'AsyncIterator' if is_async else 'Iterator'}[T]."
                 raise Mistake("unsupported-type", "a generator's result must be an iterator", fix)
@@ -186,7 +189,7 @@ class OperationReader:
             if type(each) is Items and each.is_async:
                 operation.awaits = "always"
 
-    def check(self, operation: Operation) -> None:
+    def _check(self, operation: Operation) -> None:
         entry, mistakes, fields = self.entry, self.mistakes, operation.request.arguments
         is_complete = not mistakes  # all its parameters could be read
         if entry.kind == "tool":

@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any, TypeVar
 
-    from opfold.compiler.analysis.types import Annotation
-    from opfold.compiler.model import OperationKind
+    from opfold.compiler.analysis.operation import OperationReader
+    from opfold.compiler.model import Detail, OperationKind
     from opfold.compiler.model.diagnostics import Diagnostic
     from opfold.definition import Definition, Definitions
     from opfold.program.click_apps import ClickApp
@@ -105,7 +105,7 @@ class OperationRegistry:
         self.pending: list[tuple[Definition, Apps, list[str]]] = []
         self.introduction: Introduction = {}
         self.idle_hooks: list[Definition] = []  # those that no server runs
-        self.annotations: dict[object, dict[object, Annotation]] = {}  # see `operation.types_for`
+        self.readers: dict[tuple[Apps, Detail], OperationReader] = {}  # kept for `analyse`
         self.flags = self._add_builtins()
         if (app.instructions, app.meta, app.icons) != (None, None, None):
             self._read_introduction()

@@ -149,7 +149,7 @@ def converted(types: "TypeReader", definition: "Definition", scope: "AnnotationS
         raise Mistake("bad-option", f"the converter of {name_of(definition.target)} has no {role}", "Give a function.")
     # The wire type may be the converted class itself, read in the usual way.
     others = {cls: each for cls, each in types.converters.items() if each is not definition}
-    wires = type(types)(others, types.is_result, types.detail, {})
+    wires = type(types)(others, types.is_result, types.detail)
     wire = wires.read(definition.options["wire"], scope)
     types.has_inputs |= wires.has_inputs
     cls = definition.target

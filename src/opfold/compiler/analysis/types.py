@@ -98,32 +98,29 @@ def _spelling(annotation: "Any") -> object:
 
 
 class TypeReader:
-    """Reads the types of one operation, in one direction. Readers that are alike can share their `annotations`."""
+    """Reads types in one direction. Operations share what it has read, but for parameters' records and inputs."""
 
-    in_pydantic = False  # inside a model, which runs its own validators
-    strips_text = False  # inside a model that strips its strings
-    restriction: object = None  # that of the marker on the field being read
-    has_inputs = False
-    has_markers = False
-    _own_types = 0  # how often it has met a record or a recursive type, which no two operations share
-
-    def __init__(
-        self,
-        converters: "dict[Any, Definition]",
-        is_result: bool,
-        detail: "Detail",
-        annotations: "dict[object, Annotation]",
-    ) -> None:
+    def __init__(self, converters: "dict[Any, Definition]", is_result: bool, detail: "Detail") -> None:
         self.converters = converters
         self.is_result = is_result
         self.detail = detail
-        self._annotations = annotations
+        self.in_pydantic = False  # inside a model, which runs its own validators
+        self.strips_text = False  # inside a model that strips its strings
+        self.restriction: object = None  # that of the marker on the field being read
+        self.has_inputs = self.has_markers = False
+        self._annotations: dict[object, Annotation] = {}
+        self._own_types = 0  # how often it has met a type that operations do not share
         self.arguments: dict[object, Type] = {}  # one node for each distinct argument of a generic type
         self._done: dict[object, Type] = {}
         self._failed: dict[object, Mistake] = {}
         self._open: dict[tuple[Any, ...], list[RecursiveRef]] = {}  # the types under way, and the links to each
         self._later: dict[tuple[Any, ...], tuple[RecursiveRef, Callable[[], Type]]] = {}
         self._alive: list[object] = []  # keeps the ids in those keys from being reused
+
+    def next_operation(self) -> None:
+        self.has_inputs = self.has_markers = False
+        if self._alive:
+            self.arguments, self._done, self._failed, self._later, self._alive = {}, {}, {}, {}, []
 
     def annotation(self, written: "Any", scope: "AnnotationScope") -> Annotation:
         if scope.locals or scope.variables or self._open:  # it may mean something else than elsewhere in its module
@@ -139,7 +136,8 @@ class TypeReader:
             return annotation.node
         before = self._own_types
         node = self.read(annotation.value, annotation.scope)
-        if self._own_types == before and not self.has_inputs:
+        # Several parameters may mention one record, which must be one node. A result has nothing beside it.
+        if self.is_result or (self._own_types == before and not self.has_inputs):
             annotation.node = node
         return node
 

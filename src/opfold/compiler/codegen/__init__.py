@@ -1,4 +1,4 @@
-"""The generator: model in, Python source and tables out.
+"""The generator: model in, Python source out.
 
 Here are the tools that every emitter writes with: lines, names, literals and the module that
 holds them. They know nothing of operations.

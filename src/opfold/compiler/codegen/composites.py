@@ -64,7 +64,7 @@ def composed(types: "Converters", node: Type) -> str:
 
 
 def _limited(types: "Converters", node: Limited) -> str:
-    from opfold.compiler.codegen.phrases import limit_phrase
+    from opfold.compiler.tables.phrases import limit_phrase
 
     entries = []
     for rule, bound in node.limits:

@@ -299,7 +299,7 @@ class Converters:
                 out.add(f"raise {failure}")
 
     def _fall_back(self, out: Lines, record: Record, field: "Field", local: str) -> None:
-        from opfold.compiler.codegen.phrases import expectation
+        from opfold.compiler.tables.phrases import expectation
 
         unit, absent = self.unit, self.unit.use("ABSENT")
         read = unit.use("fallback_variable")

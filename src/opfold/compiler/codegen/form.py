@@ -6,9 +6,9 @@ from typing import Any
 
 from opfold.compiler.codegen import Unit, literal
 from opfold.compiler.codegen.converters import Converters
-from opfold.compiler.codegen.phrases import limit_phrase
-from opfold.compiler.codegen.schema import Schemas
 from opfold.compiler.model import Field, Limited, Record, Type, as_text, core, not_null, scalar_kind
+from opfold.compiler.tables.phrases import limit_phrase
+from opfold.compiler.tables.schema import Schemas
 
 _SHOWN_AS = {"min_length": "minLength", "max_length": "maxLength", "ge": "minimum", "le": "maximum"}
 _KEYWORDS = ("type", "default", "enum", *_SHOWN_AS.values())

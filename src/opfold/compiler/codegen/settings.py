@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from opfold.compiler.codegen import Unit, literal, options, sequence
-from opfold.compiler.codegen.command import as_options, grammar
 from opfold.compiler.codegen.converters import Converters
 from opfold.compiler.model import ANY, Choice, Record, Scalar, walk
+from opfold.compiler.tables import as_options, grammar
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

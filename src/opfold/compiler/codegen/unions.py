@@ -1,7 +1,6 @@
 """Source for the converter of a union with several members."""
 
 from opfold.compiler.codegen import literal, sequence
-from opfold.compiler.codegen.phrases import expectation
 from opfold.compiler.model import (
     FLOAT,
     STR,
@@ -15,6 +14,7 @@ from opfold.compiler.model import (
     core,
     json_classes,
 )
+from opfold.compiler.tables.phrases import expectation
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections import abc
     from collections.abc import Iterable, Iterator, Sequence
-    from typing import Any, ClassVar, Literal, Protocol, TypeVar, dataclass_transform
+    from typing import Any, Literal, Protocol, TypeVar, dataclass_transform
 
     from opfold.program.tables import Background, Hook, Shape
 
@@ -43,23 +43,6 @@ def changed_copy(self: "T", **changes: "Any") -> "T":
     return other
 
 
-@dataclass_transform(frozen_default=True, eq_default=False)
-class Frozen:
-    """A record that mypy keeps unchanged, compared by identity. `dataclasses` takes longer to import than a command."""
-
-    _names: "ClassVar[tuple[str, ...]]"
-
-    def __init_subclass__(cls) -> None:
-        cls._names = tuple(cls.__annotations__)
-
-    def __init__(self, *values: "Any", **named: "Any") -> None:
-        for place, value in enumerate(values):
-            named[self._names[place]] = value
-        self.__dict__ = named
-
-    replace = changed_copy
-
-
 class Ref:
     """An object of the author's that generated code uses: by its own name, or by `steps` from `parent`."""
 
@@ -85,8 +68,15 @@ def value_of(held: "Any") -> "Any":
     return held.value if isinstance(held, Ref) else held
 
 
-class Type(Frozen):
-    pass
+@dataclass_transform(frozen_default=True, eq_default=False)
+class Type:
+    """Frozen for mypy, and compared by identity. `dataclasses` would take longer to import than a command to run."""
+
+    def __init__(self, *values: "Any", **named: "Any") -> None:
+        named.update(zip(type(self).__annotations__, values))  # noqa: B905 - the rest have defaults
+        self.__dict__ = named
+
+    replace = changed_copy
 
 
 class Scalar(Type):
@@ -104,8 +94,8 @@ class Choice(Type):
     """A literal or an enum. `members` iterates over the Python objects that pair with the JSON `values`."""
 
     values: "tuple[Any, ...]"
-    members: Ref | None = None
-    names: tuple[tuple[str, int], ...] = ()  # each name of an enum's member, with its index in `values`
+    members: "Ref | None" = None
+    names: "tuple[tuple[str, int], ...]" = ()  # each name of an enum's member, with its index in `values`
 
     @property
     def in_words(self) -> str:
@@ -117,22 +107,22 @@ class Choice(Type):
 class Items(Type):
     item: Type
     container: "Container"
-    make: Ref | None = None  # turns the list into another class, such as a deque
+    make: "Ref | None" = None  # turns the list into another class, such as a deque
     is_async: bool = False  # of an iterator
 
 
 class Tuple(Type):
-    items: tuple[Type, ...]
+    items: "tuple[Type, ...]"
 
 
 class Mapping(Type):
     key: Type
     value: Type
-    make: Ref | None = None  # turns the dict into another class
+    make: "Ref | None" = None  # turns the dict into another class
 
 
 class Union(Type):
-    members: tuple[Type, ...]
+    members: "tuple[Type, ...]"
 
 
 class Limited(Type):
@@ -144,9 +134,9 @@ class Custom(Type):
     """A type that travels as `wire` and is made, or taken apart, by the author's function."""
 
     wire: Type
-    convert: Ref | None
-    cls: Ref | None = None
-    published: Type | None = None  # shown in place of `wire`
+    convert: "Ref | None"
+    cls: "Ref | None" = None
+    published: "Type | None" = None  # shown in place of `wire`
     schema: "dict[str, Any] | None" = None  # a library's own schema for it
     secret: bool = False  # no message may show what was sent
 
@@ -155,7 +145,7 @@ class RecursiveRef(Type):
     """A type's mention of itself: the only place where the tree has a cycle."""
 
     name: str
-    holder: list[Type]  # filled once the target is complete
+    holder: "list[Type]"  # filled once the target is complete
 
 
 class Field:
@@ -184,22 +174,22 @@ class Field:
 
     copies: bool = False  # the default is mutable
     shown: "Any" = None  # the default as JSON, where it is published
-    other_keys: tuple[str, ...] = ()  # names that are accepted too, and not published
+    other_keys: "tuple[str, ...]" = ()  # names that are accepted too, and not published
     examples: "tuple[Any, ...]" = ()  # as JSON
     help: str = ""
     positional: bool = False
     cli_name: str = ""
-    flags: tuple[str, ...] = ()
+    flags: "tuple[str, ...]" = ()
     over_mcp: bool = True  # whether an MCP client may give this argument
     hidden: bool = False  # from help and completion
     counts: bool = False  # its value is how often its flag is given
     takes_remainder: bool = False  # all further words, even those that look like flags
-    env: str | None = None
-    header: str | None = None
+    env: "str | None" = None
+    header: "str | None" = None
     service: "Service | None" = None
     # In results only
-    getter: Ref | None = None  # takes the instance, in place of reading `attribute`
-    unset: Ref | None = None  # the value that leaves the field out
+    getter: "Ref | None" = None  # takes the instance, in place of reading `attribute`
+    unset: "Ref | None" = None  # the value that leaves the field out
 
     @property
     def may_be_absent(self) -> bool:
@@ -247,10 +237,10 @@ class Record(Type):
     """
 
     name: str
-    fields: tuple[Field, ...]
+    fields: "tuple[Field, ...]"
     style: "RecordStyle" = "call"
-    make: Ref | None = None
-    cls: Ref | None = None
+    make: "Ref | None" = None
+    cls: "Ref | None" = None
 
     @property
     def arguments(self) -> list[Field]:
@@ -355,15 +345,24 @@ def as_text(value: "Any") -> str:
     return value if isinstance(value, str) else str(value).lower()
 
 
-class Service(Frozen):
+class Service:
     """A service or a middleware. `signature.make` is the author's class or function."""
 
-    provides: Ref | None
-    signature: "Record"
-    form: "ServiceForm" = "plain"  # a "resolver" is called with `provides`
-    is_async: bool = False
-    per_app: bool = False
-    streams: bool = False  # a middleware that lets an iterator result pass uncollected
+    def __init__(
+        self,
+        provides: "Ref | None",
+        signature: Record,
+        form: "ServiceForm" = "plain",
+        is_async: bool = False,
+        per_app: bool = False,
+        streams: bool = False,
+    ) -> None:
+        self.provides = provides
+        self.signature = signature
+        self.form = form  # a "resolver" is called with `provides`
+        self.is_async = is_async
+        self.per_app = per_app
+        self.streams = streams  # a middleware that lets an iterator result pass uncollected
 
 
 class Operation:
@@ -383,32 +382,32 @@ class Operation:
     passes_context: bool = False  # to `execute`
     converted: "tuple[Custom, ...]" = ()  # the registered classes, which may turn up where the result is `Any`
     awaits: "Awaits" = "never"  # "maybe" for a sync wrapper around an async function
-    middleware: tuple[Service, ...] = ()
-    formatter: Ref | None = None
+    middleware: "tuple[Service, ...]" = ()
+    formatter: "Ref | None" = None
     formatter_takes_context: bool = False
     formatter_is_generator: bool = False
-    confirm: str | Ref | None = None  # a template, or a function
-    mcp_formatter: Ref | None = None
+    confirm: "str | Ref | None" = None  # a template, or a function
+    mcp_formatter: "Ref | None" = None
     paged: bool = False
-    timeout: float | None = None
+    timeout: "float | None" = None
     parallel: bool = False
     background: "Background" = False
-    scopes: tuple[str, ...] = ()
-    ignored: tuple[str, ...] = ()
-    completers: tuple[str, ...] = ()
+    scopes: "tuple[str, ...]" = ()
+    ignored: "tuple[str, ...]" = ()
+    completers: "tuple[str, ...]" = ()
     has_inputs: bool = False  # a `TextIO` or a `BinaryIO`
     is_hook: bool = False  # one of a server's own, which no caller sees
     # For people and catalogs only
-    title: str | None = None
+    title: "str | None" = None
     summary: str = ""
     description: str = ""
-    hints: tuple[tuple[str, bool], ...] = ()
+    hints: "tuple[tuple[str, bool], ...]" = ()
     input_schema: "abc.Mapping[str, Any] | None" = None
-    tags: tuple[str, ...] = ()
+    tags: "tuple[str, ...]" = ()
     meta: "abc.Mapping[str, Any] | None" = None
     icons: "tuple[dict[str, Any], ...]" = ()
     resource_name: str = ""
-    mime_type: str | None = None
+    mime_type: "str | None" = None
 
     @property
     def shape(self) -> "Shape":

@@ -1,9 +1,5 @@
 """Mistakes in definitions, by number. docs/diagnostics.md describes each."""
 
-from __future__ import annotations
-
-from opfold.compiler.model import Frozen
-
 CODES = {
     "duplicate-id": "OP001",
     "duplicate-command": "OP002",
@@ -37,13 +33,14 @@ CODES = {
 }
 
 
-class Diagnostic(Frozen):
-    kind: str
-    file: str
-    line: int
-    subject: str
-    cause: str
-    fix: str
+class Diagnostic:
+    def __init__(self, kind: str, file: str, line: int, subject: str, cause: str, fix: str) -> None:
+        self.kind = kind
+        self.file = file
+        self.line = line
+        self.subject = subject
+        self.cause = cause
+        self.fix = fix
 
     @property
     def code(self) -> str:

@@ -5,10 +5,10 @@ from typing import Any
 
 from opfold.compiler import InMemory, model
 from opfold.compiler.codegen import Identifiers
-from opfold.compiler.codegen.catalog import mime_type_of
-from opfold.compiler.codegen.command import as_options, field_action, record_fields
-from opfold.compiler.codegen.manual import SECRETS, variables
-from opfold.compiler.codegen.phrases import limit_phrase
+from opfold.compiler.tables import as_options, field_action, record_fields
+from opfold.compiler.tables.catalog import mime_type_of
+from opfold.compiler.tables.manual import SECRETS, variables
+from opfold.compiler.tables.phrases import limit_phrase
 from opfold.program import BUILTIN
 from opfold.tool import manifest
 from opfold.tool.manifest import Field, Limit, Limited, Manifest, Operation, Type

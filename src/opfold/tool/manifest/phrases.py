@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from opfold.compiler.codegen.phrases import expectation
 from opfold.compiler.model import Scalar
+from opfold.compiler.tables.phrases import expectation
 from opfold.convert.jsontext import dumps
 from opfold.tool.manifest import Alternative, Choice, Items, Mapping, Operation, Tuple, Type
 

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from opfold.compiler.codegen.schema import Schemas
 from opfold.compiler.model import STR, core, not_null, scalar_kind
+from opfold.compiler.tables.schema import Schemas
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from opfold.compiler.model import Field, Operation
+    from collections.abc import Iterable
+
+    from opfold.compiler.model import Field, Operation, Type
     from opfold.program.catalog import CatalogEntry, PromptArgument, ResourceEntry, Schema, TemplateEntry, ToolEntry
 
 _HINTS = {
@@ -46,11 +48,17 @@ def mime_type_of(operation: Operation) -> str | None:
     return "application/json" if operation.replace(result=result).shape == "object" else None
 
 
-def entry(operation: Operation) -> CatalogEntry:
+def entries(operations: Iterable[Operation]) -> list[CatalogEntry]:
+    """Tools with the same result type share one output schema."""
+    outputs: dict[Type | None, Schema | None] = {}
+    return [_entry(operation, outputs) for operation in operations]
+
+
+def _entry(operation: Operation, outputs: dict[Type | None, Schema | None]) -> CatalogEntry:
     kind, name = operation.names.kind, operation.names.mcp or ""
     found: CatalogEntry
     if kind == "tool":
-        found = _tool(operation, name)
+        found = _tool(operation, name, outputs)
     elif kind == "prompt":
         arguments = list(map(_prompt_argument, operation.request.mcp_arguments))
         found = {"name": name, "description": operation.description or name, "arguments": arguments}
@@ -65,17 +73,20 @@ def entry(operation: Operation) -> CatalogEntry:
     return found
 
 
-def _tool(operation: Operation, name: str) -> ToolEntry:
+def _tool(operation: Operation, name: str, outputs: dict[Type | None, Schema | None]) -> ToolEntry:
     description = operation.description or operation.names.id
     tool: ToolEntry = {"name": name, "description": description, "inputSchema": input_schema(operation)}
     if operation.background:  # it may answer with a job, which no output schema of its own would allow
         tool["_meta"] = {"opfold/background": operation.background}
-    elif (schema := output_schema(operation)) is not None:
-        tool["outputSchema"] = schema
+    elif operation.mcp_formatter is None:
+        if operation.result not in outputs:
+            outputs[operation.result] = output_schema(operation)
+        if (schema := outputs[operation.result]) is not None:
+            tool["outputSchema"] = schema
     if inputs := operation.path_inputs:
         tool["pathInputs"] = inputs
     if operation.paged:
-        from opfold.compiler.codegen.paging import page_schema, with_cursor
+        from opfold.compiler.tables.paging import page_schema, with_cursor
 
         tool["inputSchema"] = with_cursor(tool["inputSchema"])
         if operation.mcp_formatter is None and not operation.background:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from opfold.compiler.codegen.schema import Schemas
 from opfold.compiler.model import ANY, STR, Items, core
+from opfold.compiler.tables.schema import Schemas
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from _json import encode_basestring
 
-from opfold.compiler.codegen import Identifiers
-from opfold.compiler.codegen.phrases import BOUNDS, limit_phrase, requirements
 from opfold.compiler.model import (
     STR,
     Choice,
@@ -25,13 +23,15 @@ from opfold.compiler.model import (
     scalar_kind,
     value_of,
 )
+from opfold.compiler.tables.phrases import BOUNDS, limit_phrase, requirements
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from opfold.compiler.codegen.reuse import Reuse
+    from opfold.compiler.codegen import Identifiers
     from opfold.compiler.model import Field, Type
+    from opfold.compiler.tables.reuse import Reuse
     from opfold.program.catalog import Schema
 
 _TYPES = {str: "string", int: "integer", float: "number", bool: "boolean", type(None): "null"}
@@ -123,7 +123,7 @@ class Schemas:
 
     def _reuse(self) -> Reuse:
         if self._survey is None:
-            from opfold.compiler.codegen.reuse import Reuse
+            from opfold.compiler.tables.reuse import Reuse
 
             self._survey = Reuse()
             if self._request is not None:
@@ -163,7 +163,7 @@ class Schemas:
         if isinstance(node, Custom):
             if node.schema is None:
                 return self.of(node.published or node.wire)
-            from opfold.compiler.codegen.patterns import without_unportable
+            from opfold.compiler.tables.patterns import without_unportable
 
             return without_unportable(node.schema)
         if isinstance(node, RecursiveRef):
@@ -211,6 +211,8 @@ class Schemas:
 
     def _reference(self, target: Type, name: str) -> Schema:
         if target not in self._linked:
+            from opfold.compiler.codegen import Identifiers
+
             self._names = self._names or Identifiers()
             self._linked[target] = self._names.take(name)
             self._to_define.append(target)
@@ -261,6 +263,6 @@ class Schemas:
             return BOUNDS[rule] if schema["type"] in ("integer", "number") and abs(bound) < 1e308 else None
         if rule != "pattern":
             return None
-        from opfold.compiler.codegen.patterns import is_portable
+        from opfold.compiler.tables.patterns import is_portable
 
         return "pattern" if is_portable(bound, self._is_result) else None

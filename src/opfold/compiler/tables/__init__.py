@@ -1,4 +1,7 @@
-"""The table by which the command line turns tokens into the arguments that `call` takes."""
+"""From the model to plain data: help, schemas and catalogs beside this file, and here a command's grammar.
+
+That is the table by which the command line turns tokens into the arguments that `call` takes.
+"""
 
 from opfold.compiler.model import (
     ANY,

@@ -1,6 +1,7 @@
 """The table behind a command's help and completion."""
 
-from opfold.compiler.codegen.command import (
+from opfold.compiler.model import ANY, alternatives, as_text, json_classes
+from opfold.compiler.tables import (
     action_of,
     as_options,
     field_action,
@@ -10,8 +11,7 @@ from opfold.compiler.codegen.command import (
     variadic,
     word_types,
 )
-from opfold.compiler.codegen.phrases import choices_of, label, limit_phrases
-from opfold.compiler.model import ANY, alternatives, as_text, json_classes
+from opfold.compiler.tables.phrases import choices_of, label, limit_phrases
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
