@@ -89,7 +89,7 @@ class Field(Part):
     default: Any = None  # where the source spells it out
     help: str = ""
     cli_name: str = ""  # empty for a field that only JSON can reach
-    action: str = "value"  # `codegen.command.field_action`
+    action: str = "value"  # `compiler.tables.field_action`
     flags: list[str] = []
     positional: bool = False
     env: str | None = None

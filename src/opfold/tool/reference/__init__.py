@@ -41,7 +41,7 @@ def usage(program: str, operation: Operation) -> str:
 
 
 def _variadic(positionals: list[Field]) -> Field | None:
-    """The one that takes any number of words, as in `codegen.command.variadic`."""
+    """The one that takes any number of words, as in `compiler.tables.variadic`."""
     for each in reversed(positionals):
         if each.action == "list" or (each.action == "pairs" and each is positionals[-1]):
             return each
