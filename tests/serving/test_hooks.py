@@ -270,3 +270,20 @@ def test_nor_does_that_of_a_lazy_include(project):
 
     with pytest.raises(UsageError, match="An included app has an authenticator"):
         asyncio.run(without_its_lifespan())
+
+
+@pytest.mark.parametrize(
+    ("line", "status"),
+    [
+        ("app.health(lambda: True)", 200),
+        ("app.health(lambda: False)", 503),
+        ("import os; assert 'TOOL_IS_BROKEN' not in os.environ", 503),
+    ],
+)
+def test_a_lazy_include_has_a_say_in_the_servers_health(project, line, status):
+    part = project(f"from opfold import App\napp = App('part')\n{line}")
+    outer = project(f"from opfold import App\napp = App('outer')\napp.include('{part.name}:app', 'part')")
+    with serving("--allow-unauthenticated", command=outer.command, env={"TOOL_IS_BROKEN": "1"}, logs_bugs=True) as web:
+        assert httpx.get(f"http://127.0.0.1:{web.port}/healthz").status_code == status
+    if "health" in line:
+        assert outer.client().is_healthy() == (status == 200)

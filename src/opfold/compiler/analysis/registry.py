@@ -236,9 +236,9 @@ class OperationRegistry:
             self._add(entry)
 
     def _add_hook(self, definition: "Definition", apps: "Apps") -> None:
-        """A server knows its hooks when it starts, which is before any lazy include is imported."""
+        """A server needs all but its health checks when it starts, which is before a lazy include is imported."""
         kind: Any = definition.kind
-        if self.has_started_loading or (kind == "authenticator" and len(apps) > 1):
+        if (self.has_started_loading and kind != "health") or (kind == "authenticator" and len(apps) > 1):
             self.idle_hooks.append(definition)
             if kind == "authenticator":
                 self.introduction["includes_authenticator"] = True

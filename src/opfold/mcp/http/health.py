@@ -40,6 +40,10 @@ class Health:
     async def _check(self) -> bool:
         if self._last_job is not None and not self._last_job.is_over:
             return False  # it has timed out and is still stuck; another would only take one more thread
+        try:
+            self._server.program.commands()  # imports the lazy includes, which may have checks of their own
+        except (Exception, SystemExit) as error:
+            return hooks.is_healthy("health:of the lazy includes", error)
         for id in hooks.ids_of(self._server, "health"):
             try:
                 job = self._last_job = hooks.job_for(self._server, id)
