@@ -149,10 +149,7 @@ def test_an_ordinary_command(ordinary, flag, output):
 
 def test_the_help_of_an_ordinary_command(ordinary):
     memory = (
-        ANALYSIS
-        | GRAMMAR
-        | RECORDS
-        | modules("compiler", "analysis.docstrings analysis.documentation tables.manual tables.phrases")
+        ANALYSIS | GRAMMAR | RECORDS | modules("compiler", "analysis.docstrings analysis.documentation tables.manual")
     )
     libraries = "" if ordinary.written else OWN_WORK
     check(ordinary, "files --help", HELP, memory=memory, written=TABLES, libraries=libraries)

@@ -11,6 +11,7 @@ from opfold.cli.routing import JSON_ROLES, Command, Route, Router
 from opfold.cli.terminal import Terminal, fill_closed_streams, use_utf8
 from opfold.convert import ABSENT
 from opfold.errors import UsageError
+from opfold.process import GcPaused
 from opfold.program import SERVE
 
 TYPE_CHECKING = False
@@ -206,7 +207,8 @@ class CommandLine:
         from opfold.calls.job import Job
 
         self._new_job, self._run_job = Job, self.runner()
-        command.operation = self.program.compiled(command.id)
+        with GcPaused():
+            command.operation = self.program.compiled(command.id)
         return command.operation
 
     def _catch_signals(self) -> None:

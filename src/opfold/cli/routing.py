@@ -2,6 +2,7 @@
 
 from opfold.cli.parser import TokenParser, UnknownOption, canonical, fold_word
 from opfold.errors import DefinitionError, UsageError
+from opfold.process import GcPaused
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -48,6 +49,7 @@ class Command:
         self.words = words
         self.path = path  # the words that led here: fewer than `words` for a default command
         self.operation: Compiled | None = None
+        self.expects_help = False
         self.loaded_parser: TokenParser | None = None
         # Known once the parser is loaded
         self.options: Collection[str] = ()
@@ -55,7 +57,8 @@ class Command:
         self.needs_own_terminal = False  # even for a line with no built-in flag
 
     def load_parser(self) -> TokenParser:
-        grammar = self.program.command(self.id)
+        with GcPaused():
+            grammar = self.program.command(self.id, self.expects_help)
         self.loaded_parser = TokenParser(grammar, self.program.about["flags"], self.program.settings)
         self.options = self.loaded_parser.options.keys() - (() if self.words else _NO_COMMAND)
         # No command lies below one with positionals, but for the built-ins of an app that is one command.
@@ -243,6 +246,7 @@ class Router:
             flags = argv[starts[count] : places[count]]
             if flags or count == named[-1]:
                 command = self._command(words[:count], commands[names[count]])
+                command.expects_help = "--help" in flags
                 if any(map(command.owns, flags)):
                     break  # what follows its own option is no longer part of a name
         else:

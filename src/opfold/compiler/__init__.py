@@ -1,7 +1,6 @@
-"""From an app to its `Program`: `analysis` reads the definitions into the model, and `codegen` and `tables`
-turn that into source and data.
+"""From an app to its `Program`. By default, each operation is generated and compiled when it is first called.
 
-By default, each operation is generated and compiled in memory when it is first called.
+`analysis` reads the definitions into the `model`. `codegen` turns that into source, and `tables` into data.
 """
 
 import sys
@@ -36,7 +35,7 @@ if TYPE_CHECKING:
     from opfold.program.tables import About, Traits
 
 
-class _Source:
+class _SourceLoader:
     """Shows generated lines in tracebacks and debuggers, without importing `linecache` before one needs it."""
 
     def __init__(self, text: str) -> None:
@@ -56,7 +55,7 @@ def link(unit: "Unit", program: Program) -> "Any":
     """Compile only the unit's function. Its imports are put among its globals, as compiling them would take longer."""
     source = unit.link_function()
     name = f"opfold-generated/{unit.stem}-{hash(source) & 0xFFFFFFFF:08x}"
-    loader: Any = _Source(source)
+    loader: Any = _SourceLoader(source)
     spec = type(sys.modules[__name__].__spec__)(name, loader)  # type: ignore[call-arg]
     namespace: dict[str, Any] = {"__name__": name, "__loader__": loader, "__spec__": spec, "Any": object}
     for imported, (module, alias) in unit.imports.items():
@@ -190,10 +189,10 @@ class InMemory(Program):
         registry = self._load(includes.around_words(words)) if self.registry.pending else self.registry
         return [app for _, app in registry.click_apps if includes.overlap(app.prefix, words)]
 
-    def command(self, id: str) -> "Grammar":
+    def command(self, id: str, for_help: bool = False) -> "Grammar":
         from opfold.compiler.tables import grammar
 
-        return grammar(self.operation(id, "run").request)
+        return grammar(self.operation(id, None if for_help else "run").request)
 
     def manual(self, id: str) -> "Manual":
         from opfold.compiler.tables.manual import manual

@@ -36,7 +36,8 @@ class Lookups:
         """The included Click and Typer apps that `words` lead into, and those below them that `commands` has met."""
 
     @abstractmethod
-    def command(self, id: str) -> Grammar: ...
+    def command(self, id: str, for_help: bool = False) -> Grammar:
+        """`for_help` says that `manual` is likely to follow, so that one analysis can serve both."""
 
     @abstractmethod
     def manual(self, id: str) -> Manual: ...

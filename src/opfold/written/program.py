@@ -274,9 +274,9 @@ class Written(Program):
             self._live().commands(words)  # which imports the lazy includes that they lead to
         return self._live().click_apps(words)
 
-    def command(self, id: str) -> "Grammar":
+    def command(self, id: str, for_help: bool = False) -> "Grammar":
         is_written = self._has_tables() and (self._app is None or self._is_written(id))
-        return self._module(id).COMMAND if is_written else self._live().command(id)
+        return self._module(id).COMMAND if is_written else self._live().command(id, for_help)
 
     def summaries(self, words: "Sequence[str]" = ()) -> "Mapping[str, str]":
         self.commands(words)  # which imports no more lazy includes than the app would

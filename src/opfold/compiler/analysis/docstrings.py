@@ -79,13 +79,10 @@ def _is_name(text: str) -> bool:
 
 def _names(text: str) -> "list[str]":
     """As in "a, `b`, *rest". Empty unless the text is such a list."""
-    names = []
-    for part in text.rstrip(" ").split(","):
-        name = part.lstrip(" ").lstrip("\\*`").removesuffix("`")
-        if not _is_name(name):
-            return []
-        names.append(name)
-    return [] if text[0] == " " else names
+    if _is_name(text):
+        return [text]
+    names = [part.lstrip(" ").lstrip("\\*`").removesuffix("`") for part in text.rstrip(" ").split(",")]
+    return names if all(map(_is_name, names)) and text[0] != " " else []
 
 
 def _google_entry(text: str) -> "Described | None":
@@ -126,11 +123,11 @@ def _field_entry(text: str) -> "Described | None":
 
 class _Reader:
     def __init__(self, text: str, parameters: "Collection[str]") -> None:
-        lines = [*map(str.rstrip, text.expandtabs().split("\n")), ""]  # so that each line of text has a next
-        self._texts = [*map(str.lstrip, lines)]
-        margin = min([len(line) - len(line.lstrip()) for line in lines[1:] if line] or [0])
-        self._lines = [line[margin:] for line in lines]
-        self._lines[0] = self._texts[0]
+        first, *rest = map(str.rstrip, text.expandtabs().split("\n"))
+        margin = min([len(line) - len(line.lstrip()) for line in rest if line] or [0])
+        self._lines = [first.lstrip(), *[line[margin:] for line in rest], ""]  # so each line of text has a next
+        self._texts = [*map(str.lstrip, self._lines)]
+        self._indents = [*map(str.find, self._lines, self._texts)]
         self._parameters = parameters
         self.kept: list[str] = []
         self.helps: dict[str, str] = {}
@@ -153,29 +150,26 @@ class _Reader:
             self.kept.append(self._lines[position])
             position += 1
 
-    def _indent(self, position: int) -> int:
-        return len(self._lines[position]) - len(self._texts[position])
-
     def _block_end(self, start: int) -> int:
         """The position after a line and those that are indented under it."""
-        indent, end = self._indent(start), start + 1
-        for position in range(end, len(self._texts)):
-            if self._texts[position]:
-                if self._indent(position) <= indent:
-                    break
-                end = position + 1
+        texts, indents = self._texts, self._indents
+        end = position = start + 1
+        while position < len(texts) and (indents[position] > indents[start] or not texts[position]):
+            position += 1
+            end = position if texts[position - 1] else end
         return end
 
     def _note(self, entry: "Described", position: int) -> int:
-        end = self._block_end(position)
-        words = " ".join([entry[1], *self._texts[position + 1 : end]]).split()
-        for name in entry[0]:
-            self.helps[name] = " ".join(words)
+        (names, help), end = entry, self._block_end(position)
+        for line in self._texts[position + 1 : end]:
+            help += " " + line
+        for name in names:
+            self.helps[name] = " ".join(help.split())
         return end
 
     def _section(self, start: int, heading_lines: int, read_entry: "Callable[[str], Described | None]") -> int:
         """Read the entries under a heading. Prose that is indented among them goes to the description."""
-        texts, margin, position = self._texts, self._indent(start), start + heading_lines
+        texts, margin, position = self._texts, self._indents[start], start + heading_lines
         listed: list[str] = []  # the names in the entry just read
         has_entries = False
         prose: list[str] = []
@@ -184,7 +178,7 @@ class _Reader:
                 prose.append("")
                 listed, position = [], position + 1
                 continue
-            found, depth = read_entry(texts[position]), self._indent(position) - margin
+            found, depth = read_entry(texts[position]), self._indents[position] - margin
             if found and depth >= 0 and self._is_entry(found[0][0], position, depth, read_entry is _numpy_entry):
                 listed, position, has_entries = found[0], self._note(found, position), True
             elif depth <= 0:
@@ -204,5 +198,5 @@ class _Reader:
             return True
         if is_numpy:
             has_type = " :" in self._texts[position]
-            return name.islower() and (has_type or self._indent(position + 1) > self._indent(position))
+            return name.islower() and (has_type or self._indents[position + 1] > self._indents[position])
         return name.islower() and depth > 0 and name not in ("note", "warning", "caution", "returns", "example")

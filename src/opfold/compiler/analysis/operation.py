@@ -273,7 +273,9 @@ def is_flag(flag: str) -> bool:
     if len(flag) == 2 and flag[0] == "-" and flag[1].isalnum():
         return True
     word = flag.removeprefix("--")
-    return word != flag and word[:1] not in "-" and word.isprintable() and {" ", "=", "."}.isdisjoint(word)
+    return (
+        word != flag and word[:1] not in "-" and word.isprintable() and not (" " in word or "=" in word or "." in word)
+    )
 
 
 def _check_function(signature: "Signature") -> None:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 SELF = "<self>"  # among a scope's locals, the class that `Self` stands for
 
 _Function = type(lambda: None)
-_UnionType = type(int | None)
+GenericAlias, UnionType = type(list[int]), type(int | None)  # as in `types`, which would be one more import
 _VARARGS, _VARKEYWORDS, _GENERATOR, _COROUTINE, _ASYNC_GENERATOR = 0x04, 0x08, 0x20, 0x80, 0x200
 
 
@@ -79,7 +79,7 @@ def special_form(annotation: "Any") -> str | None:
     """The name of the `typing` form that this annotation subscripts, such as "Literal"."""
     if type(annotation) is type:
         return None
-    if isinstance(annotation, _UnionType):
+    if isinstance(annotation, UnionType):
         return "Union"
     origin = getattr(annotation, "__origin__", None)
     return getattr(origin, "_name", None) if type(origin).__module__ in ("typing", "typing_extensions") else None
@@ -89,7 +89,7 @@ def peel(annotation: "Any", scope: "AnnotationScope", aliases: bool = True) -> "
     """Resolve text and strip wrappers. Gives the type, its metadata from the inside out, and its own scope."""
     metadata: list[Any] = []
     steps = 0
-    while not isinstance(annotation, type):
+    while type(annotation) not in (GenericAlias, UnionType) and not isinstance(annotation, type):
         if (steps := steps + 1) > 100:
             raise unresolved("the annotation stands for nothing but itself")
         if isinstance(annotation, str):

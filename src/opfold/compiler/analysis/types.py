@@ -13,7 +13,7 @@ from opfold.compiler.analysis import (
     restriction,
     unsupported,
 )
-from opfold.compiler.analysis.signature import peel, special_form, unset_value
+from opfold.compiler.analysis.signature import GenericAlias, UnionType, peel, special_form, unset_value
 from opfold.compiler.model import (
     ANY,
     BOOL,
@@ -72,8 +72,6 @@ _DATA_PACKAGES = ("sqlite3", "sqlalchemy", "numpy", "pandas", "polars", "mcp", "
 _SPECIAL_PACKAGES = ("typing", "pathlib", "os", "ipaddress", "opfold", *_DATA_PACKAGES)  # see `library_class`
 _DEPTH = 40  # of the types under way at once
 
-_GenericAlias, _UnionType = type(list[int]), type(int | None)
-
 
 class Annotation:
     """The annotation of a whole parameter or result. Those that are written alike share one, which is read once."""
@@ -90,9 +88,9 @@ class Annotation:
 def _spelling(annotation: "Any") -> object:
     """A key for an annotation. Equality would not do: it ignores a union's order, and takes 1 for True."""
     cls = type(annotation)
-    if cls is _GenericAlias:
+    if cls is GenericAlias:
         return id(annotation.__origin__), annotation.__unpacked__, *map(_spelling, annotation.__args__)
-    if cls is _UnionType:
+    if cls is UnionType:
         return "|", *map(_spelling, annotation.__args__)
     return annotation if cls is str else id(annotation)
 
@@ -143,8 +141,8 @@ class TypeReader:
 
     def read(self, annotation: "Any", scope: "AnnotationScope", extra: "Sequence[Any]" = ()) -> Type:
         """`extra` is metadata from outside the annotation."""
-        bare, metadata, inner = peel(annotation, scope, False)
-        if not isinstance(bare, type) and not (self.converters and self._is_converted(bare)):
+        bare, metadata, inner = peel(annotation, scope, not self.converters)  # an alias may have a converter
+        if self.converters and not self._is_converted(bare):
             bare, more, inner = peel(bare, inner)
             metadata[:0] = more
         metadata += extra

@@ -26,7 +26,7 @@ def _is_bare(operation: "Operation") -> bool:
 def _choices(operation: "Operation") -> tuple[tuple[str, tuple[str, ...]], ...]:
     if operation.names.kind not in ("prompt", "template"):
         return ()
-    from opfold.compiler.tables.phrases import choices_of
+    from opfold.compiler.tables.manual import choices_of
 
     return tuple(
         (field.key, tuple(choices)) for field in operation.request.mcp_arguments if (choices := choices_of(field.type))

@@ -199,12 +199,13 @@ class Converters:
 
     def collect(self, out: Lines, entries: list[tuple[str, str, bool]]) -> str:
         """The expression for a dict of (key, local, required) entries, without those that are ABSENT."""
-        leading = entries[: [*(required for _, _, required in entries), False].index(False)]
+        first_optional = next((place for place, entry in enumerate(entries) if not entry[2]), len(entries))
+        leading = entries[:first_optional]
         start = "{" + ", ".join(f"{literal(key)}: {local}" for key, local, _ in leading) + "}"
-        if len(leading) == len(entries):
+        if first_optional == len(entries):
             return start
         out.add(f"given: Any = {start}")
-        for key, local, required in entries[len(leading) :]:
+        for key, local, required in entries[first_optional:]:
             if required:
                 out.add(f"given[{literal(key)}] = {local}")
             else:

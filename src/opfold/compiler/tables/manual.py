@@ -1,6 +1,17 @@
 """The table behind a command's help and completion."""
 
-from opfold.compiler.model import ANY, alternatives, as_text, json_classes
+from opfold.compiler.model import (
+    ANY,
+    BOOL,
+    NONE,
+    Choice,
+    Limited,
+    Scalar,
+    alternatives,
+    as_text,
+    json_classes,
+    not_null,
+)
 from opfold.compiler.tables import (
     action_of,
     as_options,
@@ -11,7 +22,6 @@ from opfold.compiler.tables import (
     variadic,
     word_types,
 )
-from opfold.compiler.tables.phrases import choices_of, label, limit_phrases
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,6 +31,21 @@ if TYPE_CHECKING:
     from opfold.compiler.model import Field, Operation, Record, Type
     from opfold.program.commands import Manual, Parameter, Variable
 
+# What stands for a scalar, where that is not the name of its kind
+_LABELS = {
+    "str": "text",
+    "int": "integer",
+    "float": "number",
+    "bool": "true|false",
+    "any": "value",
+    "bytes": "base64",
+    "date": "YYYY-MM-DD",
+    "time": "HH:MM:SS",
+    "datetime": "YYYY-MM-DDTHH:MM",
+    "timedelta": "duration",
+    "text_input": "file",
+    "binary_input": "file",
+}
 _DEEPEST = 3  # dots in a flag that help lists
 
 
@@ -37,6 +62,32 @@ def variables(*operations: "Operation", sources: tuple[str, ...] | None = None) 
     return list(found.values())
 
 
+def choices_of(node: "Type") -> list[str]:
+    parts = alternatives(node)
+    choices = [as_text(value) for each in parts if isinstance(each, Choice) for value in each.values]
+    return [*choices, "true", "false"] if BOOL in parts else choices
+
+
+def _label(node: "Type") -> str:
+    """What stands for a value in help."""
+    parts = []
+    for each in alternatives(node):
+        if isinstance(each, Scalar):
+            parts += [] if each is NONE else [_LABELS.get(each.kind, each.kind)]
+        else:
+            parts.append("choice" if isinstance(each, Choice) else "json")
+    return "|".join(dict.fromkeys(parts)) or "null"
+
+
+def _limits(node: "Type") -> list[str]:
+    node = not_null(node)
+    if not isinstance(node, Limited):
+        return []
+    from opfold.compiler.tables.phrases import limit_phrase
+
+    return [limit_phrase(node, *limit) for limit in node.limits]
+
+
 def _default(value: "Any") -> str:
     if isinstance(value, dict):
         return ", ".join(f"{key}={_default(item)}" for key, item in value.items())
@@ -45,7 +96,7 @@ def _default(value: "Any") -> str:
 
 def _parameter(field: "Field", name: str, flags: list[str], required: bool, hidden: bool = False) -> "Parameter":
     action, words = field_action(field), word_types(field.type)
-    limits = limit_phrases(field.type) + (limit_phrases(words[0]) if len(words) == 1 else [])
+    limits = _limits(field.type) + (_limits(words[0]) if len(words) == 1 else [])
     if field.is_input:
         limits.append("- for standard input")
     return {
@@ -53,7 +104,7 @@ def _parameter(field: "Field", name: str, flags: list[str], required: bool, hidd
         "flags": flags,
         "negations": {},
         "action": action,
-        "labels": list(map(label, words)),
+        "labels": list(map(_label, words)),
         "repeats": action in ("list", "pairs", "count"),
         "required": required,
         "hidden": hidden or field.hidden,
@@ -89,7 +140,7 @@ def _parameters(request: "Record") -> "Iterator[Parameter]":
             if parameter["action"] == "switch":
                 parameter["action"] = "value"
             elif parameter["repeats"] and field is not spread:  # so it is one word of JSON
-                parameter.update({"action": "value", "repeats": False, "labels": [label(field.type)]})
+                parameter.update({"action": "value", "repeats": False, "labels": [_label(field.type)]})
                 parameter.update({"choices": [[]], "paths": [False]})
         else:
             parameter = _parameter(field, f"--{field.cli_name}", field.spellings, field.required)

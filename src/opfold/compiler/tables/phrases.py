@@ -1,7 +1,6 @@
-"""Types and limits in words, for errors, help and schema descriptions."""
+"""Types and limits in words."""
 
 from opfold.compiler.model import (
-    BOOL,
     NONE,
     Choice,
     Custom,
@@ -13,8 +12,6 @@ from opfold.compiler.model import (
     Type,
     Union,
     alternatives,
-    as_text,
-    not_null,
     value_of,
 )
 
@@ -23,23 +20,23 @@ if TYPE_CHECKING:
     from typing import Any
 
 _SCALARS = {
-    "str": ("a string", "text"),
-    "int": ("an integer", "integer"),
-    "float": ("a number", "number"),
-    "bool": ("true or false", "true|false"),
-    "none": ("null", "null"),
-    "any": ("any value", "value"),
-    "bytes": ("Base64 text", "base64"),
-    "decimal": ("a decimal number", "decimal"),
-    "path": ("a path", "path"),
-    "uuid": ("a UUID", "uuid"),
-    "date": ("a date as YYYY-MM-DD", "YYYY-MM-DD"),
-    "time": ("a time as HH:MM:SS", "HH:MM:SS"),
-    "datetime": ("a date and time as YYYY-MM-DDTHH:MM:SS", "YYYY-MM-DDTHH:MM"),
-    "timedelta": ("a duration such as PT1H30M or P2D", "duration"),
-    "text_input": ("a file's content as text", "file"),
-    "binary_input": ("a file's content as Base64 text", "file"),
-    "content": ("an image, audio or a resource", "content"),
+    "str": "a string",
+    "int": "an integer",
+    "float": "a number",
+    "bool": "true or false",
+    "none": "null",
+    "any": "any value",
+    "bytes": "Base64 text",
+    "decimal": "a decimal number",
+    "path": "a path",
+    "uuid": "a UUID",
+    "date": "a date as YYYY-MM-DD",
+    "time": "a time as HH:MM:SS",
+    "datetime": "a date and time as YYYY-MM-DDTHH:MM:SS",
+    "timedelta": "a duration such as PT1H30M or P2D",
+    "text_input": "a file's content as text",
+    "binary_input": "a file's content as Base64 text",
+    "content": "an image, audio or a resource",
 }
 _RULES = {"gt": "more than", "ge": "at least", "lt": "less than", "le": "at most", "multiple_of": "a multiple of"}
 # Strings whose schema has a format or the like
@@ -54,34 +51,17 @@ BOUNDS = {
 """JSON Schema's name for each bound on a number."""
 
 
-def choices_of(node: Type) -> list[str]:
-    parts = alternatives(node)
-    choices = [as_text(value) for each in parts if isinstance(each, Choice) for value in each.values]
-    return [*choices, "true", "false"] if BOOL in parts else choices
-
-
 def expectation(node: Type) -> str:
     """What follows "expected" in an error."""
     parts = []
     for each in alternatives(node):
         if isinstance(each, Scalar):
-            parts.append(_SCALARS[each.kind][0])
+            parts.append(_SCALARS[each.kind])
         elif isinstance(each, Choice):
             parts.append(each.in_words)
         else:
             parts.append("a list" if isinstance(each, (Items, Tuple)) else "an object")
     return " or ".join(dict.fromkeys(parts))
-
-
-def label(node: Type) -> str:
-    """What stands for a value in help."""
-    parts = []
-    for each in alternatives(node):
-        if isinstance(each, Scalar):
-            parts += [] if each is NONE else [_SCALARS[each.kind][1]]
-        else:
-            parts.append("choice" if isinstance(each, Choice) else "json")
-    return "|".join(dict.fromkeys(parts)) or "null"
 
 
 def limit_phrase(node: Limited, rule: str, bound: "Any") -> str:
@@ -100,15 +80,10 @@ def limit_phrase(node: Limited, rule: str, bound: "Any") -> str:
     return f"{_RULES[rule]} {bound.isoformat() if hasattr(bound, 'isoformat') else bound}"
 
 
-def limit_phrases(node: Type) -> list[str]:
-    node = not_null(node)
-    return [limit_phrase(node, *limit) for limit in node.limits] if isinstance(node, Limited) else []
-
-
 def requirements(node: Type) -> str:
     """The format and the limits of a value and of its items, or nothing. A record's fields have their own."""
     if type(node) is Scalar:
-        return _SCALARS[node.kind][0] if node.kind in _FORMATTED else ""
+        return _SCALARS[node.kind] if node.kind in _FORMATTED else ""
     if type(node) is Choice:
         return ""
     if isinstance(node, Limited):
