@@ -8,17 +8,13 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from opfold.compiler.inputs import Watcher
-from opfold.compiler.noting import unshipped
 from opfold.compiler.package import Package
-from opfold.compiler.writing import render, verify
-from opfold.program.freshness import folders_of
 
 # What Python and a library need in order to load. The app itself finds even these unset.
 _KEPT = {"PATH", "HOME", "LANG", "TMPDIR", "TEMP", "TMP", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "CONDA_PREFIX"}
 _KEPT |= {"SYSTEMROOT", "SYSTEMDRIVE", "WINDIR", "COMSPEC", "PATHEXT", "USERPROFILE", "APPDATA", "LOCALAPPDATA"}
 _KEPT_STARTS = ("PYTHON", "LC_", "WINE")
-_CHILD = "import sys; sys.path[:] = sys.argv[4:]; from opfold.tool.isolating import child; child(*sys.argv[1:4])"
+_CHILD = "import sys; sys.path[:] = sys.argv[4:]; from opfold.tool.rendering import main; main(*sys.argv[1:4])"
 
 
 def render_apart(
@@ -28,7 +24,7 @@ def render_apart(
     kept = {name: value for name, value in os.environ.items() if name in _KEPT or name.startswith(_KEPT_STARTS)}
     with TemporaryDirectory(prefix="opfold-") as temporary:
         result = Path(temporary, "package")
-        command = [sys.executable, "-B", "-P", "-c", _CHILD, target, str(folder), str(result), *path]
+        command = [sys.executable, "-P", "-c", _CHILD, target, str(folder), str(result), *path]
         silent = subprocess.DEVNULL
         subprocess.run(command, env=kept, stdin=silent, stdout=silent, stderr=silent)
         if not result.exists():
@@ -36,6 +32,8 @@ def render_apart(
         package: Package = pickle.loads(result.read_bytes())
     for file in package.contents:
         if not is_shipped(file):
+            from opfold.compiler.noting import unshipped
+
             return Package.without_code(target, folder, str(unshipped(file)))
     return package
 
@@ -44,16 +42,8 @@ def generate(target: str, folder: Path, is_shipped: Callable[[Path], bool] = lam
     """If the child fails, the app is imported here, so that its own error is the one that is raised."""
     package = render_apart(target, folder, sys.path, is_shipped)
     if package is None:
+        from opfold.compiler.writing import verify
+
         verify(target, folder)
         return Package.without_code(target, folder, "fails without this environment's variables")
     return package
-
-
-def child(target: str, folder: str, result: str) -> None:
-    del sys.argv[1:]
-    top = target.partition(":")[0].partition(".")[0]
-    own = [each + os.sep if Path(each).name == top else os.path.join(each, f"{top}.py") for each in folders_of(top)]
-    watcher = Watcher(tuple(own))
-    watcher.start()
-    Path(result).write_bytes(pickle.dumps(render(target, Path(folder), watcher.reads)))
-    os._exit(0)  # a thread that the app started must not keep the builder waiting
