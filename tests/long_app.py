@@ -1,6 +1,5 @@
 """The app behind the tests of calls that outlive their request. Its effects go to a file that all processes share."""
 
-import asyncio
 import os
 import time
 from collections.abc import Iterator
@@ -62,6 +61,8 @@ def greet(context: Context) -> str:
 
 @app.operation
 async def both(context: Context) -> list[str]:
+    import asyncio
+
     return list(await asyncio.gather(context.ask_async("One?"), context.ask_async("Two?")))
 
 

@@ -1,7 +1,7 @@
 """Every example in the manual runs. Each page gets an empty folder, and its blocks are taken in order.
 
 - A block of any language whose first line is a comment with a file's name, `# demo.py`, is saved as that file. Python
-  is also run, as a module.
+  is also run: by the next block if that says `$ python demo.py`, and otherwise as a module.
 - Other `python` blocks run together, as one script.
 - In a `console` block, each `$ command` runs in bash, and its output and errors must match the lines that follow, where
   `...` stands for any text. It must exit with N if it ends in the comment `# exits N`. Otherwise it must fail if an
@@ -15,7 +15,7 @@ import re
 import shutil
 import subprocess
 import sys
-from itertools import groupby
+from itertools import groupby, pairwise
 from pathlib import Path
 
 import pytest
@@ -33,6 +33,7 @@ FILE_NAME = re.compile(r"# ([\w/]+\.\w+)\n")
 def shell(command, folder):
     tools = str(Path(sys.executable).parent)
     env = environment(PATH=tools + os.pathsep + os.environ["PATH"], HOME=str(folder), COLUMNS="100")
+    env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"  # a reader has none of this suite's plug-ins
     for name in ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME"):
         env.pop(name, None)
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
@@ -74,12 +75,12 @@ def has_right_code(line, shown, code):
 def test_examples_run(page, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     script = ""
-    for language, body in steps(page):
+    for (language, body), (next_language, next_body) in pairwise([*steps(page), ("", "")]):
         command = None
         if name := FILE_NAME.match(body):
             (tmp_path / name[1]).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / name[1]).write_text(body, "utf-8")
-            if language == "python":
+            if language == "python" and not (next_language == "console" and f"$ python {name[1]}" in next_body):
                 command = f"python -c 'import {name[1].removesuffix('.py').replace('/', '.')}'"
         elif language == "python":
             script += body

@@ -7,7 +7,7 @@ import pytest
 from support import PATIENCE, environment
 
 SOURCE = """
-    import asyncio, itertools, sys
+    import itertools, sys
     from collections.abc import AsyncIterator, Iterable, Iterator
     from opfold import App, Call, Context, Inject, OperationError
 
@@ -80,6 +80,7 @@ SOURCE = """
 
     @app.operation
     async def awaited() -> AsyncIterator[int]:
+        import asyncio
         await asyncio.sleep(0)
         return numbers_async(2, "")
 

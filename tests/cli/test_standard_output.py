@@ -11,7 +11,7 @@ import pytest
 from support import PATIENCE, environment, run
 
 SOURCE = """
-    import asyncio, atexit, ctypes, os, subprocess, sys, threading
+    import atexit, os, sys
     from collections.abc import Iterator
     from pathlib import Path
     from opfold import App, Inject, OperationError
@@ -28,6 +28,7 @@ SOURCE = """
 
     @app.operation
     def noisy(lock: Inject[Lock], fail: bool = False) -> int:
+        import ctypes, subprocess, threading
         print("python")
         print("original", file=sys.__stdout__)
         os.write(1, b"descriptor\\n")
@@ -43,6 +44,7 @@ SOURCE = """
 
     @app.operation
     async def chat(word: str) -> str:
+        import asyncio
         for _ in range(2):
             print("stray", word)
             await asyncio.sleep(0.01)

@@ -10,7 +10,7 @@ from support import PATIENCE, environment, opfold, run
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="needs a POSIX shell, signals and names")
 
 SOURCE = """
-    import asyncio, multiprocessing, os, time
+    import os, time
     from collections.abc import Iterator
     from pathlib import Path
     from typing import Any
@@ -46,11 +46,13 @@ SOURCE = """
 
     @app.operation
     async def wait_async(lock: Inject[Lock]) -> None:
+        import asyncio
         print("waiting", flush=True)
         await asyncio.sleep(100)
 
     @app.operation
     def fork(lock: Inject[Lock]) -> int:
+        import multiprocessing
         context = multiprocessing.get_context("fork")
         ready = context.Event()
         child = context.Process(target=lambda: (ready.set(), time.sleep(100)))

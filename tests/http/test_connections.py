@@ -24,7 +24,8 @@ def test_curl_offers_http2(client):
 
 
 def test_java_offers_http2(client):
-    done = run(need("java"), ROOT / "tests/http/Post.java", client.url, *SUMS)
+    quick_start = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
+    done = run(need("java"), *quick_start, ROOT / "tests/http/Post.java", client.url, *SUMS)
     assert (done.code, texts(done.stdout)) == (0, ["2", "3"])
 
 

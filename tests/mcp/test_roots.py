@@ -203,6 +203,21 @@ def files(project):
     return project(SOURCE)
 
 
+@pytest.fixture(scope="module")
+def plain(project):
+    """It starts sooner than `files`, which imports pydantic."""
+    return project("""
+        from pathlib import Path
+        from opfold import App
+
+        app = App("files")
+
+        @app.operation
+        def where(path: Path) -> str:
+            return str(path)
+    """)
+
+
 @pytest.fixture
 def root(tmp_path):
     root = tmp_path.resolve() / "root"
@@ -322,11 +337,11 @@ def test_other_surfaces_take_any_path(files):
     assert files.agree("where", {"path": "../anywhere"}).value == "../anywhere"
 
 
-def test_a_root_must_be_a_folder(files, root):
+def test_a_root_must_be_a_folder(plain, root):
     with pytest.raises(UsageError, match=r"a\.txt is not a folder"):
-        files.client(root=[root / "a.txt"])
+        plain.client(root=[root / "a.txt"])
     for options in ((), ("--http", "--port", "0"), ("--http", "--port", "0", "--workers", "2")):
-        ran = files.spawn("mcp", "serve", "--root", str(root / "missing"), *options)
+        ran = plain.spawn("mcp", "serve", "--root", str(root / "missing"), *options)
         assert ran.code == 2 and "missing is not a folder" in ran.stderr
 
 
@@ -346,9 +361,9 @@ def test_the_app_may_name_its_root_with_a_path(project, root):
     assert not rooted.written or type(program_of(rooted.subject)) is not InMemory
 
 
-def test_install_records_whole_paths_and_never_widens_them(files, root, tmp_path):
+def test_install_records_whole_paths_and_never_widens_them(plain, root, tmp_path):
     def install(*options):
-        ran = run(*files.command, "mcp", "install", "cursor", *options, cwd=root, env={"HOME": str(tmp_path)})
+        ran = run(*plain.command, "mcp", "install", "cursor", *options, cwd=root, env={"HOME": str(tmp_path)})
         assert ran.code == 0, ran.stderr
         words = json.loads((tmp_path / ".cursor/mcp.json").read_text())["mcpServers"]["files"]["args"]
         return words[words.index("serve") + 1 :]
@@ -358,8 +373,8 @@ def test_install_records_whole_paths_and_never_widens_them(files, root, tmp_path
     assert install("--read-only") == ["--read-only", f"--root={root}/sub"]
 
 
-def test_stdio_with_a_relative_root(files, root):
-    with files.serve("--root", "root", cwd=root.parent) as server:
+def test_stdio_with_a_relative_root(plain, root):
+    with plain.serve("--root", "root", cwd=root.parent) as server:
         assert server.call("where", {"path": "a.txt"})["content"][0]["text"] == str(root / "a.txt")
         assert server.ask(modern(tool_call("where", {"path": ".."})))["result"]["isError"]
 

@@ -9,7 +9,7 @@ from support import message, modern, tool_call
 from web import FORMS, answer, serving
 
 SOURCE = """
-    import asyncio, base64, contextvars, json, logging, sys, time
+    import base64, contextvars, json, logging, sys, time
     from collections.abc import Iterator
     from concurrent.futures import ThreadPoolExecutor
     from dataclasses import dataclass
@@ -104,14 +104,14 @@ SOURCE = """
 
     @app.operation
     def leak(how: str, token: Token, context: Context) -> int:
-        import httpx, pydantic
-
         url = f"https://example.com/ab?key={token}"
         if how == "httpx":
+            import httpx
             client = httpx.Client(transport=httpx.MockTransport(lambda request: httpx.Response(500)))
             client.get(url, params={"token": token})
             client.get(url).raise_for_status()
         if how == "pydantic":
+            import pydantic
             pydantic.TypeAdapter(int).validate_python(f"{url}&then={token}")
         if how == "data":
             raise ProtocolError(-32000, "Refused.", {"request": {"urls": [url]}})

@@ -1,7 +1,7 @@
 import pytest
 
 SOURCE = '''
-    import asyncio, atexit, os, sqlite3, subprocess, sys, threading, time
+    import atexit, os, sqlite3, sys, threading, time
     from collections.abc import Iterator
     from pathlib import Path
     from opfold import App, Context, Inject
@@ -48,6 +48,7 @@ SOURCE = '''
 
     @app.operation
     def noisy() -> str:
+        import subprocess
         print("from print")
         os.write(1, b"from C\\n")
         code = "import sys; print('from a child', len(sys.stdin.read()))"
@@ -98,6 +99,7 @@ SOURCE = '''
 
     @app.operation
     async def forever(unit: Inject[Unit]) -> None:
+        import asyncio
         note("started")
         await asyncio.sleep(1000)
 

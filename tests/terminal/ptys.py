@@ -15,6 +15,9 @@ from support import PATIENCE, environment
 SAMPLE = (Path(__file__).parent / "sample.py").read_text("utf-8")
 
 _SETTINGS = ("COLUMNS", "LINES", "NO_COLOR", "FORCE_COLOR", "TTY_COMPATIBLE", "TTY_INTERACTIVE")
+# The first terminal that a new session opens becomes its controlling one, which makes Ctrl-C a signal.
+# A `preexec_fn` could do that too, but only in a slow, full copy of the test process.
+_ATTACH = ': <>"$0"; exec "$@"'
 
 
 class Terminal:
@@ -30,10 +33,9 @@ class Terminal:
         fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("4H", 24, columns, 0, 0))
         variables = {key: value for key, value in environment(TERM="xterm").items() if key not in _SETTINGS}
         self.process = subprocess.Popen(
-            [*command, *argv],
+            ["/bin/sh", "-c", _ATTACH, os.ttyname(slave), *command, *argv],
             env=variables | (env or {}),
             start_new_session=True,
-            preexec_fn=lambda: fcntl.ioctl(slave, termios.TIOCSCTTY, 0),  # so that Ctrl-C is a signal
             **{name: subprocess.PIPE if name in piped else slave for name in ("stdin", "stdout", "stderr")},
         )
         os.close(slave)
