@@ -27,12 +27,12 @@ def test_a_package_matches_its_golden_file(tmp_path):
     assert (done.code, done.stdout, done.stderr) == (0, "1\n", "")
 
 
-@pytest.fixture
-def till(tmp_path):
-    return shutil.copytree(HERE / "format_1", tmp_path / "till")
+@pytest.fixture(params=["format_1", "format_2"])
+def till(request, tmp_path):
+    return shutil.copytree(HERE / request.param, tmp_path / "till")
 
 
-def test_format_1_runs_by_falling_back(till):
+def test_an_earlier_format_runs_by_falling_back(till):
     done = run(sys.executable, "-m", "till_gen", "add", "1", cwd=till)
     assert (done.code, done.stdout, done.stderr.count("another version of Opfold")) == (0, "3\n", 1)
     assert "Add two numbers." in run(sys.executable, "-m", "till_gen", "--help", cwd=till).stdout
@@ -41,7 +41,7 @@ def test_format_1_runs_by_falling_back(till):
     assert (done.code, json.loads(done.stdout)["result"]["structuredContent"]) == (0, {"result": 7})
 
 
-def test_format_1_gives_an_asgi_app_and_a_test_client(till):
+def test_an_earlier_format_gives_an_asgi_app_and_a_test_client(till):
     script = (
         "import till_gen; from opfold.testing import Client\n"
         "print(callable(till_gen.asgi()), Client(till_gen).call('add', {'x': 1}).text)"
@@ -50,7 +50,7 @@ def test_format_1_gives_an_asgi_app_and_a_test_client(till):
     assert (done.code, done.stdout) == (0, "True 3\n")
 
 
-def test_format_1_is_replaced_in_place(till):
+def test_an_earlier_format_is_replaced_in_place(till):
     assert opfold("generate", "till:app", "--out", "till_gen", cwd=till).code == 0
     done = run(sys.executable, "-m", "till_gen", "add", "1", cwd=till)
     assert (done.code, done.stdout, done.stderr) == (0, "3\n", "")

@@ -34,7 +34,7 @@ class Turn:
         self._lock = Lock()
         self._is_over = False
         if owner is not None:
-            owner.turn, owner.is_plain = self, False
+            owner.is_plain = False
 
     def take(self, task: Task, job: Job | None = None) -> bool:
         """`job` is the call that `task` runs, if it runs one. False if the turn is over."""

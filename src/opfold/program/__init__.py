@@ -16,7 +16,7 @@ else:
 BUILTIN = "opfold:"  # begins the id of each built-in command
 SERVE = BUILTIN + "serve"  # the id of the built-in command that serves MCP
 
-FORMAT = 2
+FORMAT = 3
 """The version of everything that written code relies on: its tables, and the names that it imports from Opfold."""
 
 
