@@ -119,7 +119,7 @@ class CommandLine:
 
             exit_code = job.exit_code
             # The commonest results are one plain line, which need not wait for `output` to be imported.
-            if terminal.formats and (
+            if terminal.diversion is None and (
                 (type(data) is int and data.bit_length() < _SHORT_INTEGER)
                 or (type(data) is str and data and data.isprintable())
             ):

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 class Terminal(CallChannel):
     surface = "cli"
+    formats = True
     asks_again = True
     from_file: "Collection[str]" = ()  # the arguments that only --json-args gave
     json_lines = False  # --jsonl
@@ -26,7 +27,6 @@ class Terminal(CallChannel):
 
     def __init__(self, program: "Program", catch_signals: "Callable[[], None]") -> None:
         self.program = program
-        self.formats = True
         self.diversion: Diversion | None = None  # under --json, its `output` is the only way to standard output
         self.bar: Bar | None = None
         self._catch_signals = catch_signals
