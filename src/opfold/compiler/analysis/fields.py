@@ -180,9 +180,13 @@ def _is_mutable(default: object, node: "Type") -> bool:
     return not all(isinstance(each, (Scalar, Choice)) for each in alternatives(node))
 
 
-def repeated_keys(fields: "Sequence[Field]") -> list[str]:
-    keys = [field.key for field in fields]
-    return [] if len(set(keys)) == len(keys) else sorted({key for key in keys if keys.count(key) > 1})
+def repeated_keys(fields: "Sequence[Field]") -> "list[str]":
+    firsts: dict[str, Field] = {}
+    repeated = set()
+    for field in fields:
+        if firsts.setdefault(field.key, field) is not field:
+            repeated.add(field.key)
+    return sorted(repeated) if repeated else []
 
 
 def assemble(types: "TypeReader", node: "Record", cls: type, members: "Iterable[Member]", place: "Place") -> "Record":

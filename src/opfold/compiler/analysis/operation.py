@@ -5,7 +5,7 @@ from opfold.compiler.analysis.fields import read_field, repeated_keys
 from opfold.compiler.analysis.registry import HOOKS
 from opfold.compiler.analysis.signature import read_signature
 from opfold.compiler.analysis.types import TypeReader
-from opfold.compiler.model import ANY, STR, Items, Operation, Record, alternatives, non_null_classes, reference
+from opfold.compiler.model import ANY, STR, Items, Operation, Record, Scalar, alternatives, non_null_classes, reference
 from opfold.convert import ABSENT
 from opfold.errors import DefinitionError
 
@@ -161,7 +161,7 @@ class OperationReader:
             from opfold.compiler.analysis.serving import completer_fields
 
             fields = completer_fields(fields)
-        return Record(target.name, tuple(fields), "call", target)
+        return Record(name=target.name, fields=tuple(fields), make=target)
 
     def _find(self, wanted: "Any", optional: bool) -> "Service | None":
         # An explicit Inject[...] has no use for a default: a missing service is a mistake.
@@ -169,7 +169,7 @@ class OperationReader:
 
     def _read_result(self, operation: Operation, signature: "Signature") -> None:
         operation.awaits = signature.awaits
-        is_async = (signature.outer if signature.outer.endswith("generator") else signature.inner) == "async_generator"
+        is_async = (signature.outer if "generator" in signature.outer else signature.inner) == "async_generator"
         yields = is_async or signature.inner == "generator"
         result: Type
         if self.entry.kind == "completer":
@@ -185,13 +185,22 @@ class OperationReader:
                 raise Mistake("unsupported-type", "a generator's result must be an iterator", fix)
             result = result.replace(is_async=is_async) if yields else result
         operation.result = result
-        for each in alternatives(result):
+        for each in () if type(result) is Scalar else alternatives(result):
             if type(each) is Items and each.is_async:
                 operation.awaits = "always"
 
     def _check(self, operation: Operation) -> None:
-        entry, mistakes, fields = self.entry, self.mistakes, operation.request.arguments
+        entry, mistakes = self.entry, self.mistakes
         is_complete = not mistakes  # all its parameters could be read
+        has_text = operation.confirm is not None or operation.input_schema is not None  # that names its parameters
+        fields = []  # the arguments
+        for field in operation.request.fields:
+            if field.source in ("argument", "tag"):
+                fields.append(field)
+                if field.header:
+                    has_text = True
+            elif field.source == "call" or (field.source == "job" and entry.kind != "builtin"):
+                mistakes.append(Mistake("unsupported-type", "Call is for middleware", "Take a Context."))
         if entry.kind == "tool":
             self._check_tool_name(operation)
         for key in repeated_keys(fields):
@@ -212,12 +221,6 @@ class OperationReader:
             mistakes += check_replies(operation, is_complete)
         if entry.commands:
             self._check_command_line(fields)
-        has_text = operation.confirm is not None or operation.input_schema is not None  # that names its parameters
-        for field in operation.request.fields:
-            if field.source == "call" or (field.source == "job" and entry.kind != "builtin"):
-                mistakes.append(Mistake("unsupported-type", "Call is for middleware", "Take a Context."))
-            elif field.header and field.source == "argument":
-                has_text = True
         if is_complete and (has_text or entry.kind in ("resource", "template", "prompt")):
             from opfold.compiler.analysis.templates import check_templates
 

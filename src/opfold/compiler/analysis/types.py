@@ -123,7 +123,7 @@ class TypeReader:
     def annotation(self, written: "Any", scope: "AnnotationScope") -> Annotation:
         if scope.locals or scope.variables or self._open:  # it may mean something else than elsewhere in its module
             return Annotation(written, scope)
-        key = id(scope.globals), _spelling(written)
+        key = id(scope.globals), written if type(written) is type else _spelling(written)
         found = self._annotations.get(key)
         if found is None:
             found = self._annotations[key] = Annotation(written, scope)

@@ -73,7 +73,8 @@ class Type:
     """Frozen for mypy, and compared by identity. `dataclasses` would take longer to import than a command to run."""
 
     def __init__(self, *values: "Any", **named: "Any") -> None:
-        named.update(zip(type(self).__annotations__, values))  # noqa: B905 - the rest have defaults
+        if values:
+            named.update(zip(type(self).__annotations__, values))  # noqa: B905 - the rest have defaults
         self.__dict__ = named
 
     replace = changed_copy

@@ -84,14 +84,6 @@ def _as_json(value: Any) -> str:
     return "[" + ", ".join(map(_as_json, value)) + "]" if isinstance(value, list | tuple) else as_text(value)
 
 
-def _in_words(field: Field) -> str:
-    """A parameter's format, limits and default. Some clients show their model none of those keywords."""
-    text = f"Expects {needs}." if (needs := requirements(field.type)) else ""
-    if field.shown is not None and len(default := _as_json(field.shown)) <= _BRIEF:
-        return f"{text} Default: {default}.".lstrip()
-    return text
-
-
 def _any_of(schemas: list[Schema]) -> Schema:
     flat = [each for schema in schemas for each in (schema["anyOf"] if list(schema) == ["anyOf"] else [schema])]
     unique = list({repr(schema): schema for schema in flat}.values())
@@ -193,16 +185,23 @@ class Schemas:
         return schema
 
     def field(self, field: Field) -> Schema:
-        defaults_to_none = not self._is_result and field.default is not None and field.default.value is None
-        node = field.type
+        node, shown = field.type, field.shown
         while type(node) is Custom and node.schema is None:
             node = node.published or node.wire
-        schema = self.of(not_null(node) if defaults_to_none else node)
-        words = "" if self._is_result else _in_words(field)
+        words = ""
+        if not self._is_result:
+            if field.default is not None and field.default.value is None:
+                node = not_null(node)
+            # Some clients show their model no keyword for a format, a limit or a default.
+            if needs := requirements(field.type):
+                words = f"Expects {needs}."
+            if shown is not None and len(default := _as_json(shown)) <= _BRIEF:
+                words = f"{words} Default: {default}.".lstrip()
+        schema = self.of(node)
         if field.help or words:
             _describe(schema, field.help, words)
-        if field.shown is not None:
-            schema["default"] = field.shown
+        if shown is not None:
+            schema["default"] = shown
         if field.examples:
             schema["examples"] = list(field.examples)
         if field.header is not None and not self._is_result:
