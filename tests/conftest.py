@@ -1,7 +1,9 @@
+import atexit
 import gc
 import os
 import signal
 import sys
+from collections import Counter
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -17,6 +19,10 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # A test process holds many large libraries. At the usual threshold, looking through them is a seventh of its work.
 gc.set_threshold(50_000)
+atexit.register(gc.freeze)  # and taking them apart at the end, after pytest's own search for leaks, takes a second
+
+# These have files of few, long tests.
+_SLOW_FOLDERS = {"detached", "examples", "http", "serving", "shipping", "typing", "written"}
 
 
 def pytest_xdist_auto_num_workers(config):
@@ -25,6 +31,13 @@ def pytest_xdist_auto_num_workers(config):
         return 0
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
     return min(2 * cores, 12)
+
+
+def pytest_collection_modifyitems(config, items):
+    """Workers take files in this order. Short files come last, so that no worker is left to finish alone."""
+    if hasattr(config, "workerinput"):
+        sizes = Counter(item.path for item in items)
+        items.sort(key=lambda item: (item.path.parent.name not in _SLOW_FOLDERS, -sizes[item.path], item.path))
 
 
 def _projects(folder, written):

@@ -29,13 +29,16 @@ SOURCES = {
     "variable": 'os.environ.get("MOOD_CHANGE", "")',
     "file": 'Path(__file__).with_name("change.txt").read_text()',
     "date": f"dict(enumerate({list(CHANGES)}, 2200)).get(date.fromtimestamp(time.time()).year, '')",
-    "child": 'subprocess.check_output([*READER, str(Path(__file__).with_name("change.txt"))], text=True)',
+    "child": 'from_a_child(Path(__file__).with_name("change.txt"))',
 }
 DECIDING = """
-import os, subprocess, time
+import os, time
 from datetime import date
 from pathlib import Path
 READER = ["cmd", "/c", "type"] if os.name == "nt" else ["cat"]
+def from_a_child(file):
+    import subprocess
+    return subprocess.check_output([*READER, str(file)], text=True)
 CHANGE = {}
 def when(change, changed, usual):
     return changed if CHANGE == change else usual

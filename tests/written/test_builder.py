@@ -13,7 +13,7 @@ from support import ROOT, initialize, lines, message, opfold, run, tool_call
 
 SECRET = "hunter2-of-the-builder"
 APP = """
-import os, subprocess, sys
+import os, sys
 from pathlib import Path
 from opfold import App
 print("imported", file=sys.stderr)
@@ -108,7 +108,7 @@ def test_what_a_library_reads_for_itself_is_not_noted(tmp_path):
         ('TEXT = Path(__file__).with_name(".env").read_text()', "reads .env, which is not shipped"),
         ('TEXT = open("token.txt").read()', "reads token.txt, which is not shipped"),
         ('import polars\nTEXT = polars.read_csv("token.txt").columns[0]', "reads token.txt, which is not shipped"),
-        (f"TEXT = subprocess.check_output({CHILD}, text=True).strip()", "starts a child process"),
+        (f"import subprocess\nTEXT = subprocess.check_output({CHILD}, text=True).strip()", "starts a child process"),
         (f"import sqlite3\n[TEXT] = sqlite3.connect('token.db').{SELECT}", "reads token.db, which is not shipped"),
         (f"import sqlite3\n[TEXT] = sqlite3.connect('file:token.db?mode=ro', uri=True).{SELECT}", "reads token.db"),
         (f"{POOL}\nTEXT = ThreadPoolExecutor().submit(Path('token.txt').read_text).result()", "reads token.txt"),
