@@ -22,7 +22,7 @@ gc.set_threshold(50_000)
 atexit.register(gc.freeze)  # and taking them apart at the end, after pytest's own search for leaks, takes a second
 
 # These have files of few, long tests.
-_SLOW_FOLDERS = {"detached", "examples", "http", "serving", "shipping", "typing", "written"}
+_SLOW_FOLDERS = {"clients", "codegen", "detached", "examples", "http", "serving", "shipping", "typing", "written"}
 
 
 def pytest_xdist_auto_num_workers(config):
