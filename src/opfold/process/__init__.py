@@ -14,6 +14,8 @@ class GcPaused:
     code sets for it is kept.
     """
 
+    _app_freezes = False  # remembered, since counting what is frozen walks it all
+
     def __enter__(self) -> None:
         self._usual = gc.get_threshold()[0]
         if 0 < self._usual < _MANY:
@@ -21,7 +23,8 @@ class GcPaused:
 
     def __exit__(self, *_: object) -> None:
         if 0 < self._usual < _MANY == gc.get_threshold()[0]:
-            if not gc.get_freeze_count():
+            GcPaused._app_freezes = GcPaused._app_freezes or gc.get_freeze_count() > 0
+            if not GcPaused._app_freezes:
                 gc.freeze()
                 gc.unfreeze()  # which leaves them all in the oldest generation
             gc.set_threshold(self._usual)
