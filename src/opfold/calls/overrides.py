@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from opfold.calls.services import Provider
 from opfold.calls.state import AppState
-from opfold.calls.store import Store
+from opfold.calls.store import ServiceStore
 
 
 class Override:
@@ -13,7 +13,7 @@ class Override:
     def __init__(self, state: AppState, cls: object, replacement: object, sources: Sequence[object] | None) -> None:
         self.cls = cls
         self.replacement = replacement
-        self.store = Store(state)  # for the app-scoped services that get built on the replacement
+        self.store = ServiceStore(state)  # for the app-scoped services that get built on the replacement
         self._sources = sources
         self._state = state
 

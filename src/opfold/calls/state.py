@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from opfold.calls.loop import OwnLoop
     from opfold.calls.overrides import Override
     from opfold.calls.settings import Settings
-    from opfold.calls.store import Store
+    from opfold.calls.store import ServiceStore
 
     # Called with "tools", "resources" or "prompts" and None, or with "resource" and a URI.
     Listener = Callable[[str, str | None], None]
@@ -31,18 +31,18 @@ class AppState:
         self.listeners: list[Listener] = []
         self.tasks: set[object] = set()  # the asyncio tasks that must not be collected
         self._lock = allocate_lock()
-        self._store: Store | None = None
+        self._store: ServiceStore | None = None
         self._loop: OwnLoop | None = None
         self._threads: Threads | None = None
         self._is_registered = False
         self._inherited: list[object] = []
 
-    def store(self) -> "Store":
+    def store(self) -> "ServiceStore":
         if self._store is None:
-            from opfold.calls.store import Store
+            from opfold.calls.store import ServiceStore
 
             with self._lock:
-                self._store = self._store or Store(self)
+                self._store = self._store or ServiceStore(self)
             self._register()
         return self._store
 

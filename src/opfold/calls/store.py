@@ -60,7 +60,7 @@ class _ServiceChannel(CallChannel):
         return None, "credentials=, since an app-scoped service belongs to no user"
 
 
-class Store:
+class ServiceStore:
     """An async service works only on the event loop that made it, so each loop that needs one gets its own."""
 
     def __init__(self, state: AppState) -> None:

@@ -113,7 +113,7 @@ class Printer(Consumer):
             pass  # the call's own failure is the one to report
 
 
-class Lines(Printer):
+class ItemLines(Printer):
     """An item a line. If the first is a record, they are all kept for a table, whose widths depend on each."""
 
     def take(self, data: Any) -> None:

@@ -57,7 +57,7 @@ class Terminal(CallChannel):
 
         if self.diversion is not None:
             return (streaming.JsonLines if self.json_lines else streaming.JsonArray)(self, self.diversion.output)
-        return (streaming.FormatterPieces if is_formatted else streaming.Lines)(self, sys.stdout)
+        return (streaming.FormatterPieces if is_formatted else streaming.ItemLines)(self, sys.stdout)
 
     def formatted(self, value: object) -> "Any":
         if type(value) is str:

@@ -26,7 +26,7 @@ class TooDeep(ValueError):
     pass
 
 
-class _Written(float):
+class _ExactFloat(float):
     """A number that prints as it was written, so that a Decimal gets every digit."""
 
     __slots__ = ("text",)
@@ -39,13 +39,13 @@ class _Written(float):
 def _number(text: str) -> float:
     number = float(text)
     if repr(number) != text:
-        number = _Written(text)
+        number = _ExactFloat(text)
         number.text = text
     return number
 
 
 def _as_written(value: object) -> msgspec.Raw:
-    if type(value) is not _Written:
+    if type(value) is not _ExactFloat:
         raise TypeError(f"{type(value).__name__} is not JSON data")
     return msgspec.Raw(value.text)
 

@@ -76,7 +76,7 @@ class Handlers:
             _not_for_children.remove(ours)
 
 
-def keep_hosts_from_children() -> None:
+def reset_hosts_in_children() -> None:
     """The handlers that are in place now belong to the server that runs us."""
     for handler in map(signal.getsignal, _ENDING):
         if callable(handler) and handler not in _not_for_children:

@@ -54,7 +54,7 @@ def restore_prints() -> None:
     getattr(sys.__stdout__, "__dict__", {}).pop("write", None)
 
 
-def keep_from_children() -> None:
+def close_in_children() -> None:
     """A forked child that outlived the server would otherwise keep the client waiting for the end of its output."""
 
     def let_go() -> None:

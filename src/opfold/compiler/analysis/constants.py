@@ -73,11 +73,11 @@ def is_constant_default(owner: Any, name: str, default: object) -> bool:
     if not all(map(is_constant, values)):
         return False
     # The import may have changed a constant since, as by `KEYS.append(...)` or `from local_settings import *`.
-    written = _Written(vars(module), constants, is_constant)
+    written = _SourceConstants(vars(module), constants, is_constant)
     return any(written.gives(node, default) for node in values if node)
 
 
-class _Written(dict[str, Any]):
+class _SourceConstants(dict[str, Any]):
     """A module's constants as its source gives them."""
 
     def __init__(

@@ -13,7 +13,7 @@ from opfold.mcp.hooks import make_eager_services_async
 from opfold.mcp.http.auth import authority
 from opfold.mcp.http.channel import DisconnectWatcher
 from opfold.mcp.http.exchange import Exchange
-from opfold.mcp.http.guard import FORWARDING, Guard, preflight
+from opfold.mcp.http.guard import FORWARDING, AddressCheck, preflight
 from opfold.mcp.http.health import PATH as HEALTH
 from opfold.mcp.http.health import Health
 from opfold.mcp.http.sessions import NamedSession, Sessions
@@ -74,7 +74,7 @@ class Endpoint:
 
     def _choose_authority(self) -> None:
         self.authority = authority(self.server)
-        self.guard = Guard(self.options, self.authority is not None)
+        self.guard = AddressCheck(self.options, self.authority is not None)
         self._documents = self.authority.documents if self.authority else {}
 
     @property

@@ -30,7 +30,7 @@ def _is_public(address: str) -> bool:
     return not is_loopback(address)
 
 
-class Guard:
+class AddressCheck:
     def __init__(self, options: ServerOptions, has_authentication: bool) -> None:
         # Nothing but the address keeps strangers out, and nobody has said that this is intended.
         self.is_open_to_all = not (has_authentication or options.allow_unauthenticated)

@@ -46,7 +46,7 @@ class Traffic:
         self._awaited += 1
         if not self._has_admitted:  # by now the ASGI server has installed its handlers
             self._has_admitted = True
-            signals.keep_hosts_from_children()
+            signals.reset_hosts_in_children()
 
     def open_stream(self, exchange: Exchange) -> None:
         if self.is_stopping:

@@ -18,7 +18,7 @@ from opfold.mcp.server import Server
 from opfold.mcp.stdio.ending import Ending, Stop
 from opfold.mcp.stdio.intake import Intake
 from opfold.mcp.stdio.source import OutputGone, Source
-from opfold.process.streams import keep_from_children, print_to_log, protect
+from opfold.process.streams import close_in_children, print_to_log, protect
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -158,7 +158,7 @@ class Stdio(Peer):
 
 def serve(program: Program, options: ServerOptions) -> int:
     source, sink = protect()
-    keep_from_children()
+    close_in_children()
     print_to_log()
     if sys.platform != "win32":
         os.set_blocking(source, True)

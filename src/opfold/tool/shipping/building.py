@@ -17,11 +17,11 @@ from opfold.launching import find_app
 from opfold.program import SERVE, Program
 from opfold.tool.isolating import generate
 from opfold.tool.shipping import contents, portable, prerequisites
-from opfold.tool.shipping.bundle import Server, semantic_version, write_bundle
+from opfold.tool.shipping.bundle import ServerLaunch, semantic_version, write_bundle
 from opfold.tool.shipping.frozen import TRIAL
 from opfold.tool.shipping.hooks import LIBRARIES
 from opfold.tool.shipping.needs import Needs
-from opfold.tool.shipping.plan import FOLDER_FORM, SUFFIX, Plan
+from opfold.tool.shipping.plan import FOLDER_FORM, SUFFIX, BuildPlan
 from opfold.tool.shipping.trial import try_out
 
 _PACKAGE = "_opfold_app"
@@ -41,7 +41,7 @@ class Options:
 
 
 @dataclass(frozen=True)
-class _Written:
+class _WrittenApp:
     """An app whose code has been written, and what must go with it."""
 
     name: str
@@ -73,7 +73,7 @@ def build(target: str, options: Options) -> list[Path]:
         return (_build_portable if options.portable else _build_executable)(app, options, work)
 
 
-def _build_executable(app: _Written, options: Options, work: Path) -> list[Path]:
+def _build_executable(app: _WrittenApp, options: Options, work: Path) -> list[Path]:
     plan, file = _plan(app, options), app.name + SUFFIX
     _check_replaceable(options.out / (app.name if options.folder else file), file)
     with _staging(options.out) as staging:
@@ -86,7 +86,7 @@ def _build_executable(app: _Written, options: Options, work: Path) -> list[Path]
         if options.mcpb:
             _step("Writing the bundle")
             made.append(staging / f"{app.name}.mcpb")
-            server = Server(f"server/{app.name}/{file}", app.on_stdio)
+            server = ServerLaunch(f"server/{app.name}/{file}", app.on_stdio)
             write_bundle(made[-1], root, server, app.program, app.package.tables)
         _step("Trying the executable")
         executable = str(folder / file if options.folder else staging / file)
@@ -94,13 +94,13 @@ def _build_executable(app: _Written, options: Options, work: Path) -> list[Path]
         return [_replace(options.out / path.name, path) for path in made]
 
 
-def _build_portable(app: _Written, options: Options, work: Path) -> list[Path]:
+def _build_portable(app: _WrittenApp, options: Options, work: Path) -> list[Path]:
     _step("Writing the bundle")
     root, needs = work / "bundle", Needs(app.own, app.modules, options.hidden_imports)
     portable.write_tree(root, app.package, needs, app.data)
     with _staging(options.out) as staging:
         bundle = staging / f"{app.name}.mcpb"
-        server = Server(portable.ENTRY_POINT, app.on_stdio, portable.PYTHON)
+        server = ServerLaunch(portable.ENTRY_POINT, app.on_stdio, portable.PYTHON)
         write_bundle(bundle, root, server, app.program, app.package.tables)
         _step("Trying it with this Python")
         load, start = portable.trial_commands(root, app.package)
@@ -129,7 +129,7 @@ def _serve_command(program: Program) -> list[str]:
     return next((command.split() for command, id in program.commands().items() if id == SERVE), [])
 
 
-def _write(target: str, options: Options, work: Path) -> _Written:
+def _write(target: str, options: Options, work: Path) -> _WrittenApp:
     before = set(sys.modules)
     folder = work / "code" / _PACKAGE
     registry = verify(target, folder)
@@ -152,10 +152,10 @@ def _write(target: str, options: Options, work: Path) -> _Written:
 
     modules = [*contents.app_modules(imported.union(defining), own), *contents.named_modules(options.hidden_imports)]
     name = file_name(package.tables.get("ABOUT", program.about)["name"])
-    return _Written(name, program, package, own, modules, data)
+    return _WrittenApp(name, program, package, own, modules, data)
 
 
-def _plan(app: _Written, options: Options) -> Plan:
+def _plan(app: _WrittenApp, options: Options) -> BuildPlan:
     serve = app.program.about["serve"]
     has_http = options.http or bool(serve.get("http"))
     written = (f"{_PACKAGE}.{file[:-3]}" for file in app.package.files if file != "__main__.py")
@@ -169,14 +169,14 @@ def _plan(app: _Written, options: Options) -> Plan:
     roots = contents.import_roots(app.own)
     paths = [os.path.abspath(str(path)) for path in (app.package.folder.parent, *sys.path, *roots)]
     default = _serve_command(app.program) * options.serve
-    return Plan(app.name, not options.folder, _PACKAGE, default, paths, modules, libraries, app.data)
+    return BuildPlan(app.name, not options.folder, _PACKAGE, default, paths, modules, libraries, app.data)
 
 
 def file_name(app_name: str) -> str:
     return re.sub(r"[^\w.-]+", "-", app_name).strip(".-") or "app"
 
 
-def _run_pyinstaller(plan: Plan, work: Path, into: Path) -> None:
+def _run_pyinstaller(plan: BuildPlan, work: Path, into: Path) -> None:
     plan.save(work)
     (work / "app.spec").write_text(_SPEC, "ascii")
     command = [sys.executable, "-P", "-m", "PyInstaller", "--noconfirm", "--log-level", "WARN"]

@@ -20,7 +20,7 @@ _VERSION = re.compile(r"v?(\d+(?:\.\d+)*)[-_.]?([A-Za-z0-9._-]*)(?:\+([A-Za-z0-9
 
 
 @dataclass(frozen=True)
-class Server:
+class ServerLaunch:
     """How a client starts what is in a bundle."""
 
     entry_point: str
@@ -28,7 +28,7 @@ class Server:
     python: str | None = None  # the versions that uv may choose from; None for an executable
 
 
-def write_bundle(path: Path, root: Path, server: Server, program: Program, tables: Mapping[str, Any]) -> None:
+def write_bundle(path: Path, root: Path, server: ServerLaunch, program: Program, tables: Mapping[str, Any]) -> None:
     """It holds all that is in `root`. `tables` are those of the app's written package."""
     assert isinstance(program, InMemory)
     described = manifest(tables or _bare_tables(program), program.secret_variables(), server)
@@ -83,7 +83,7 @@ def _fields(tables: Mapping[str, Any]) -> dict[str, tuple[str, bool, str]]:
     return found
 
 
-def manifest(tables: Mapping[str, Any], secrets: Container[str], server: Server) -> dict[str, Any]:
+def manifest(tables: Mapping[str, Any], secrets: Container[str], server: ServerLaunch) -> dict[str, Any]:
     about, variables, catalog = tables["ABOUT"], _fields(tables), tables.get("CATALOG")
     tools = tables.get("TOOLS", [])
     # Setting keys end up in a client's regular expressions, so they are numbered where a name is not plain.

@@ -11,7 +11,7 @@ SUFFIX = ".exe" if sys.platform == "win32" else ""
 
 
 @dataclass
-class Plan:
+class BuildPlan:
     name: str
     one_file: bool
     package: str  # the written one

@@ -21,7 +21,7 @@ from opfold.tool.shipping import hooks, launcher
 from opfold.tool.shipping.contents import write_name_and_version
 from opfold.tool.shipping.launcher.leftovers import CLAIM
 from opfold.tool.shipping.packing import pack
-from opfold.tool.shipping.plan import FOLDER_FORM, SUFFIX, Plan
+from opfold.tool.shipping.plan import FOLDER_FORM, SUFFIX, BuildPlan
 from opfold.tool.shipping.reach import write_hooks
 
 Files = list[tuple[str, str, str]]
@@ -37,7 +37,7 @@ _BOOTSTRAP = ["struct", "warnings", "zlib"]  # what PyInstaller's own start-up i
 
 def assemble(folder: str) -> None:
     work = Path(folder)
-    plan = Plan.read(work)
+    plan = BuildPlan.read(work)
     # Or every import would inflate its module. One file and a bundle compress the whole folder in any case.
     ZlibArchiveWriter._COMPRESSION_LEVEL = 0
     program = _make_folder(plan, work)
@@ -45,7 +45,7 @@ def assemble(folder: str) -> None:
         _make_one_file(program, work)
 
 
-def _make_folder(plan: Plan, work: Path) -> Path:
+def _make_folder(plan: BuildPlan, work: Path) -> Path:
     script = work / "code" / "_opfold_start.py"
     script.write_text(_START.format(plan.package, plan.default, []), "ascii")
     write_hooks(work / "hooks", plan.libraries)
