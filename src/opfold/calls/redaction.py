@@ -10,6 +10,7 @@ from itertools import islice
 from typing import Any
 from urllib.parse import quote, quote_plus
 
+from opfold.calls.tracebacks import format_failure
 from opfold.errors import OperationError, ProtocolError
 
 _SHORTEST = 4  # characters; shorter values turn up in any message by chance
@@ -141,7 +142,7 @@ def redacted(error: BaseException, redactor: Redactor) -> BaseException:
     else:
         base = Exception if isinstance(error, Exception) else BaseException
         stand_in = type(type(error).__name__, (base,), {})(hide(str(error)))
-    original = "".join(traceback.format_exception(error))
+    original = "".join(format_failure(error))
     stand_in.add_note(f"This stands for an error that showed a credential:\n{hide(original)}")
     stand_in.__suppress_context__ = True
     return stand_in
@@ -164,7 +165,7 @@ def traceback_without(error: BaseException, secrets: Mapping[str, object]) -> st
     values = list(islice(_values(secrets), _MOST_VALUES + 1))
     names = _spellings({text[:_LONGEST_MESSAGE]: name for name, text in values})
     parts = []
-    for part in traceback.format_exception(error):
+    for part in format_failure(error):
         if not values or _LAYOUT.match(part):
             parts.append(part)
         elif len(values) > _MOST_VALUES or len(part) > _LONGEST_MESSAGE:

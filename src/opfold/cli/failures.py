@@ -156,9 +156,9 @@ def report(
         if isinstance(error, UsageError) and command is not None and error.hint is None:
             details["hint"] = help_hint(program, command.words, command)
     elif not isinstance(error, DefinitionError):
-        import traceback
+        from opfold.calls.tracebacks import format_failure
 
-        details["traceback"] = "".join(traceback.format_exception(error))
+        details["traceback"] = "".join(format_failure(error))
     _print(details, as_json=bool(roles_named(program, argv, command) & JSON_ROLES))
     return _failing(error.exit_code) if isinstance(error, OperationError) else 1
 
