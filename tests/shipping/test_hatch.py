@@ -156,3 +156,12 @@ def test_a_file_that_stays_out_of_the_wheel_leaves_nothing_in_it(tmp_path, name,
     (tree / "src/shop/main.py").write_text(APP + reading)
     site = installed(built(tree, "wheel"), tmp_path)
     assert any("From the file." in path.read_text() for path in site.rglob("_generated/*.py")) is not is_ignored
+
+
+def test_the_app_may_ask_for_its_own_version_before_it_is_installed(tmp_path):
+    tree = make(tmp_path)
+    asking = 'from importlib.metadata import version\napp = App("shop", version=version("shop"))'
+    (tree / "src/shop/main.py").write_text(APP.replace('app = App("shop")', asking))
+    site = installed(built(tree, "wheel"), tmp_path)
+    done = run(sys.executable, "-v", "-m", "shop._generated", "--version", cwd=site)
+    assert (done.stdout, "import 'shop.main'" in done.stderr) == ("shop 1\n", False)

@@ -158,7 +158,7 @@ def test_a_file_that_appears_is_noticed(tmp_path, reading, file):
     "reading",
     [
         'TEXT = str((Path(__file__).parents[2] / ".env").exists())',
-        'from importlib.metadata import version\nTEXT = version("opfold")',
+        'from importlib.metadata import metadata\nTEXT = metadata("opfold")["Name"]',
     ],
 )
 def test_what_a_run_cannot_check_makes_help_import_the_app(tmp_path, reading):

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 _SYSTEM_READERS = {"ctypes", "inspect", "linecache", "mimetypes", "platform", "ssl", "subprocess", "sysconfig"}
 _SYSTEM_READERS |= {"tempfile", "warnings", "zoneinfo"}
 _METADATA_READERS = ("importlib.metadata", "importlib_metadata")
+_PROXY_READERS = ("getproxies", "getproxies_environment")  # urllib's, which an HTTP client calls when it is made
 # These can bring in any text of the builder's, such as a password from a key ring, and no run can check it.
 _CHILD_EVENTS = ("subprocess.Popen", "os.system", "os.posix_spawn", "os.spawn", "os.fork", "_winapi.CreateProcess")
 _OPAQUE_EVENTS = {
@@ -47,15 +48,17 @@ class Reads:
     outside: set[str] = field(default_factory=set)  # those that were found only because the app added to `sys.path`
     asks_platform: bool = False
     lists_environment: bool = False
-    lists_packages: bool = False  # asks what is installed, as `importlib.metadata.version` does
+    versions: set[str] = field(default_factory=set)  # the packages whose version it asks `importlib.metadata` for
+    lists_packages: bool = False  # asks it anything else
+    home: set[str] = field(default_factory=set)  # the variables that it read to find the home folder
     asks_working_folder: bool = False
     is_uncheckable: bool = False  # uses the clock, chance or this machine
-    opaque: str = ""  # how it reaches a source whose text may be the builder's own
+    opaque: str = ""  # how and where it reaches a source whose text may be the builder's own
     mentions_serve: bool = False  # may give its App options for the server
 
 
 class Watcher:
-    """Watches for the rest of the process, so it needs one of its own. A variable that the app reads is unset."""
+    """Watches for the rest of the process, so it needs one of its own. Variables but HOME are unset when read."""
 
     def __init__(self, own: tuple[str, ...]) -> None:
         """`own` are the files and folders that are the author's even if they are installed."""
@@ -65,6 +68,7 @@ class Watcher:
         self._path = _import_folders()
         self._stat = os.stat
         self._thread = get_ident()
+        self._place = ""  # the author's file and line that led to the latest read
         self._importing: FrameType | None = None  # the outermost module of the author's that is running
 
     def start(self) -> None:
@@ -73,7 +77,7 @@ class Watcher:
         environment = type(os.environ)
         self._before(environment, "__getitem__", lambda _, name: self._variable(os.fsdecode(name)))
         self._before(environment, "__setitem__", lambda _, name, value: self._inherited.discard(os.fsdecode(name)))
-        self._before(environment, "__iter__", lambda _: self._flag("lists_environment"))
+        self._before(environment, "__iter__", lambda _: self._listing())
         self._before(os, "getcwd", lambda: self._flag("asks_working_folder", "is_uncheckable"))
         for owner, names in ((os, ("stat", "access")), (os.path, ("exists", "lexists", "isfile", "isdir"))):
             for name in names:
@@ -118,7 +122,12 @@ class Watcher:
     def _opaque(self, how: str) -> None:
         self.reads.is_uncheckable = True
         if self._is_for_the_app(ignored=_SYSTEM_READERS - {"subprocess", "ssl"}):
-            self.reads.opaque = how
+            self.reads.opaque = self.reads.opaque or how + self._place
+
+    def _listing(self) -> None:
+        if self._is_for_the_app():
+            self.reads.lists_environment = True
+            self.reads.opaque = self.reads.opaque or f"lists the whole environment{self._place}"
 
     def _database(self, name: str) -> None:
         """SQLite opens its file in native code. The newest rows may lie in its log, which is not noted."""
@@ -177,6 +186,10 @@ class Watcher:
     def _variable(self, name: str) -> None:
         if self._is_for_the_app():
             name = name.upper() if sys.platform == "win32" else name
+            if name in ("HOME", "USERPROFILE"):
+                self.reads.home.add(name)  # it stays set, since Windows has no other way to find that folder
+                self.reads.is_uncheckable = True
+                return
             self.reads.variables.add(name)
             if name in self._inherited and not self.reads.lists_environment:  # a listing must find each name again
                 self._inherited.remove(name)
@@ -194,20 +207,31 @@ class Watcher:
     def _is_for_the_app(self, start: FrameType | None = None, ignored: Container[str] = _SYSTEM_READERS) -> bool:
         """Whether the author's code led to this read, with no import of another module in between."""
         frame: FrameType | None = start or sys._getframe()
-        asks_metadata = is_direct = False
+        called: FrameType | None = None  # by `frame`
+        asks_metadata = False
         while frame is not None:
             module = str(frame.f_globals.get("__name__"))
             if is_authors(str(frame.f_globals.get("__file__") or ""), self._own):
-                self.reads.lists_packages |= is_direct
+                self._place = f" at {os.path.basename(frame.f_code.co_filename)}:{frame.f_lineno}"
+                if called is not None and str(called.f_globals.get("__name__")).startswith(_METADATA_READERS):
+                    self._metadata(called)
                 return not asks_metadata
             if frame.f_code.co_filename == "<frozen importlib._bootstrap>":
                 return False
             if module.partition(".")[0] in ignored:
                 return False
-            is_direct = module.startswith(_METADATA_READERS)
-            asks_metadata |= is_direct  # pydantic looks for its plug-ins this way, which changes no definition
-            frame = frame.f_back
+            if called is not None and called.f_code.co_name in _PROXY_READERS and frame.f_code.co_name != "getproxies":
+                return False
+            # pydantic looks for its plug-ins this way, which changes no definition.
+            asks_metadata |= module.startswith(_METADATA_READERS)
+            called, frame = frame, frame.f_back
         return self._importing is not None and get_ident() != self._thread  # as in a pool that the import waits for
+
+    def _metadata(self, called: FrameType) -> None:
+        if called.f_code.co_name == "version" and "distribution_name" in called.f_locals:
+            self.reads.versions.add(str(called.f_locals["distribution_name"]))
+        else:
+            self.reads.lists_packages = True
 
 
 def _import_folders() -> tuple[str, ...]:

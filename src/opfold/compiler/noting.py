@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from opfold.compiler.inputs import Reads
 from opfold.compiler.sources import is_installed
-from opfold.program.freshness import folders_of, has_module, read
+from opfold.program.freshness import folders_of, has_module, metadata_folder, read
 
 if TYPE_CHECKING:
     from opfold.program.freshness import Inputs, Reading
@@ -18,7 +18,7 @@ _DEVICES = (os.devnull, "/dev/urandom", "/dev/random")
 
 
 class Unwritable(Exception):
-    """Nothing that the import made may be written. The text says why, and has the app's import as its subject."""
+    """Nothing that the import made may be written. Its two texts are those of `Package.without_code`."""
 
 
 @dataclass
@@ -30,28 +30,32 @@ class Noted:
 
 def note(reads: Reads, tops: Iterable[str], package: Path) -> Noted:
     """`tops` are the author's top-level modules. Raises Unwritable."""
-    if reads.lists_environment:
-        raise Unwritable("lists the whole environment")
     if reads.opaque:
-        raise Unwritable(reads.opaque)
+        raise Unwritable(reads.opaque, "Do that in a service.")
     if reads.outside:
         raise unshipped(Path(min(reads.outside)))
     folders = [(top, Path(folder).resolve()) for top in tops for folder in folders_of(top)]
     folders.sort(key=lambda each: -len(each[1].parts))
     files: dict[Reading, dict[str, dict[str, str | None]]] = {}
-    inputs: Inputs = {"variables": sorted(reads.variables), "files": files}
+    inputs: Inputs = {"variables": sorted(reads.variables | reads.home), "files": files}
     optional = [name for name, may_miss in sorted(reads.imports.items()) if may_miss or name not in sys.modules]
     if optional:
         inputs["modules"] = {name: has_module(name) for name in optional}
     if reads.asks_platform:
         inputs["platform"] = sys.platform
     noted = Noted(inputs)
-    if reads.lists_packages:
+    installed = {name: metadata_folder(name) for name in sorted(reads.versions)}
+    if installed:
+        inputs["installed"] = installed
+    if reads.lists_packages or not all(each.endswith(".dist-info") for each in installed.values()):
         noted.reason = "asks which packages are installed"
+    zones = getattr(sys.modules.get("zoneinfo"), "TZPATH", ())  # it opens them from native code
     for reading, given in sorted(reads.files):
+        if given in _DEVICES or given.startswith(zones):
+            continue
         path = Path(given).resolve()
         homes = [(top, path.relative_to(folder)) for top, folder in folders if path.is_relative_to(folder)][:1]
-        if given in _DEVICES or path.is_relative_to(package) or (not homes and is_installed(str(path))):
+        if path.is_relative_to(package) or (not homes and is_installed(str(path))):
             continue
         if reading == "content" and not path.is_file():
             reading = "kind"
@@ -74,4 +78,4 @@ def note(reads: Reads, tops: Iterable[str], package: Path) -> Noted:
 
 
 def unshipped(path: Path) -> Unwritable:
-    return Unwritable(f"reads {path.name}, which is not shipped with the app")
+    return Unwritable(f"reads {path.name}, which is not shipped with the app", "Ship it, or read it in a service.")

@@ -20,11 +20,11 @@ class Package:
     tables: dict[str, Any] = field(default_factory=dict)  # ABOUT, CATALOG, VARIABLES and the served TOOLS
 
     @classmethod
-    def without_code(cls, target: str, folder: Path, reason: str) -> "Package":
-        """A package that only starts the app. `reason` has the app's import as its subject."""
+    def without_code(cls, target: str, folder: Path, reason: str, instead: str = "") -> "Package":
+        """A package that only starts the app. `reason` has the app's import as its subject. `instead` is advice."""
         index = index_module(target, {"FORMAT": FORMAT, "APP": target})
         note = f"importing {target} {reason}, so nothing made from it is written. Every run generates in memory."
-        return cls(folder, {"__init__.py": index, "__main__.py": main_module(target)}, [note])
+        return cls(folder, {"__init__.py": index, "__main__.py": main_module(target)}, [f"{note} {instead}".strip()])
 
     def _ours(self) -> dict[str, str]:
         """The files that we wrote before."""

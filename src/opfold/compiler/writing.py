@@ -35,6 +35,8 @@ if TYPE_CHECKING:
     from opfold.compiler.model import Detail
     from opfold.definition.guard import Path as Place
 
+_LEAVE_IT_OUT = "Leave that out of its names and descriptions."
+
 
 def verify(target: str, folder: Path) -> "OperationRegistry":
     """Import all of the app. Refuse one that has a mistake, or that a package in `folder` would hold or hide."""
@@ -84,7 +86,7 @@ def render(target: str, folder: Path, reads: Reads | None = None) -> Package:
         return _Writer(target, folder, reading, registry).package(reads or Reads(), sys.modules.keys() - before)
     except Unwritable as reason:
         verify(target, folder)
-        return Package.without_code(target, folder, str(reason))
+        return Package.without_code(target, folder, *reason.args)
 
 
 class _Reading:
@@ -105,7 +107,7 @@ class _Reading:
         finally:
             self.app._watchers.remove(watcher)
         if added:
-            raise Unwritable("leaves a lazy include to add to an app other than its own")
+            raise Unwritable("leaves a lazy include to add to an app other than its own", "Add to its own.")
         self.facts: dict[tuple[object, tuple[Definitions, ...]], tuple[Place, Facts | None]] = {}
         for path, app in self.guard.apps.items():
             for index, definition in enumerate(app._exposed):
@@ -137,15 +139,19 @@ class _Writer:
         details: list[Detail] = ["write"] if reads.is_uncheckable else ["show", "write"]
         for detail in details:
             package, index = self._package(InMemory(self._reading.app, detail=detail))
-            if not self._names_this_machine(package, index):
+            if not self._names_this_machine(package, index, reads):
                 break
         else:
-            raise Unwritable("puts a folder of this machine into a definition")
+            raise Unwritable("puts a folder of this machine into a definition", _LEAVE_IT_OUT)
         if reads.is_uncheckable and _names_the_builder(package, index, reads):
-            raise Unwritable("puts the name of this machine or of its user into a definition")
+            raise Unwritable("puts the name of this machine or of its user into a definition", _LEAVE_IT_OUT)
+        if reads.home and self._package(InMemory(self._reading.app, detail="show"))[0].files == package.files:
+            reads.home.clear()  # no default is made from the home folder, so help need not import the app to show one
         home = self._folder.resolve()
         files = sources(_defining_modules(self._target, self._registry), self._used, imported, str(home))
         noted = note(reads, files, home)
+        if reads.home and not noted.reason:
+            noted.reason = "may make a default from the home folder"
         if noted.reason:
             package.notes.append(f"importing {self._target} {noted.reason}, so help and lists will import it too.")
         package.contents = noted.contents
@@ -159,11 +165,13 @@ class _Writer:
         package.files["__init__.py"] = modules.index_module(self._target, index)
         return package
 
-    def _names_this_machine(self, package: Package, index: dict[str, Any]) -> bool:
+    def _names_this_machine(self, package: Package, index: dict[str, Any], reads: Reads) -> bool:
         file = Path(self._reading.app._origin.file).absolute()
         top = file.parents[min(self._reading.app._origin.module.count("."), len(file.parents) - 1)]
         places = (Path.cwd(), Path.home(), Path(sys.executable), top)
         folders = {literal(str(each))[1:-1] for each in places if len(each.parts) > 2}
+        if reads.home and Path.home().name:
+            folders.add(literal(str(Path.home()))[1:-1])
         return any(folder in text for text in (*package.files.values(), literal(index)) for folder in folders)
 
     def _package(self, program: InMemory) -> tuple[Package, dict[str, Any]]:

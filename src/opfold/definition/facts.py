@@ -200,7 +200,7 @@ class Facts:
 
     def _annotations(self, owner: "Any", scope: Scope) -> None:
         try:
-            annotations = getattr(owner, "__annotations__", None) or {}
+            annotations = _if_dict(getattr(owner, "__annotations__", None))
         except NameError:  # from Python 3.14 on, this is where they are evaluated
             library = __import__("annotationlib")
             annotations = library.get_annotations(owner, format=library.Format.FORWARDREF)
@@ -245,7 +245,7 @@ class Facts:
             self._facts += (cls.__module__.partition(".")[0], getattr(cls, "_member_names_", None))
             return
         held = vars(cls)
-        fields = held.get("__annotations__") or ()
+        fields = _if_dict(held.get("__annotations__"))
         names = {**outer.inner, **_enclosing_names(cls), **{name: held[name] for name in held if name not in fields}}
         scope = _scope_of(cls, names | {cls.__name__: cls})
         self._items(cls.__bases__, scope)
@@ -304,6 +304,11 @@ def _is_alias(thing: object) -> bool:
     if type(thing).__module__ not in ("typing", "types", "typing_extensions", "annotationlib", "collections.abc"):
         return False
     return hasattr(thing, "__args__") or hasattr(thing, "__origin__") or hasattr(thing, "__forward_arg__")
+
+
+def _if_dict(annotations: object) -> "dict[str, Any]":
+    """In a class of functions, such as Cython's, `__annotations__` is a descriptor for its instances."""
+    return annotations if isinstance(annotations, dict) else {}
 
 
 def _words(docstring: object) -> str | None:

@@ -36,7 +36,8 @@ def _locate(target: str, is_app: "Callable[[object], bool]") -> "Any":
     try:
         __import__(module_name)
     except ModuleNotFoundError as error:
-        if not f"{module_name}.".startswith(f"{error.name}."):
+        # `importlib.metadata` raises a subclass, with the name of a package that is not installed.
+        if type(error) is not ModuleNotFoundError or not f"{module_name}.".startswith(f"{error.name}."):
             raise  # the module is there, and one of its own imports failed
         raise NotLocated(f"there is no module {module_name!r}", _NAME_IT) from None
     except RunAtImport:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
         variables: list[str]  # each was unset
         files: Mapping[Reading, Files]
         modules: NotRequired[Mapping[str, bool]]  # those that it can do without, and whether each was there
+        installed: NotRequired[Mapping[str, str]]  # what `metadata_folder` gave, for each version that it asks for
         platform: NotRequired[str]  # if it asks
 
 
@@ -106,10 +107,26 @@ def has_module(name: str) -> bool:
     return any(not rest or os.path.isdir(path) or os.path.isfile(f"{path}.py") for path in paths)
 
 
+def metadata_folder(distribution: str) -> str:
+    """The name, such as "demo-1.2.dist-info", or "" for none. `importlib.metadata` takes longer to load than help."""
+    wanted = distribution.lower().replace("-", "_").replace(".", "_")
+    for folder in sys.path:
+        try:
+            names = os.listdir(folder or os.curdir)
+        except OSError:
+            continue
+        for name in names:
+            stem, _, suffix = name.lower().rpartition(".")
+            if suffix in ("dist-info", "egg-info") and stem.partition("-")[0].replace(".", "_") == wanted:
+                return name
+    return ""
+
+
 def is_machine_unchanged(inputs: "Inputs", package: str) -> bool:
     """Checks all but the variables, which the import itself may set."""
     return (
         inputs.get("platform", sys.platform) == sys.platform
         and all(has_module(name) == was for name, was in inputs.get("modules", {}).items())
+        and all(metadata_folder(name) == was for name, was in inputs.get("installed", {}).items())
         and not any(changed_file(files, reading, package) for reading, files in inputs["files"].items())
     )

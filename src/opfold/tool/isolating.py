@@ -34,7 +34,7 @@ def render_apart(
         if not is_shipped(file):
             from opfold.compiler.noting import unshipped
 
-            return Package.without_code(target, folder, str(unshipped(file)))
+            return Package.without_code(target, folder, *unshipped(file).args)
     return package
 
 
@@ -45,5 +45,6 @@ def generate(target: str, folder: Path, is_shipped: Callable[[Path], bool] = lam
         from opfold.compiler.writing import verify
 
         verify(target, folder)
-        return Package.without_code(target, folder, "fails without this environment's variables")
+        instead = "Read them in a service, or as Env parameters."
+        return Package.without_code(target, folder, "fails without this environment's variables", instead)
     return package

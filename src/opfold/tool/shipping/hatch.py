@@ -1,9 +1,11 @@
 """The hatchling build hook, `[tool.hatch.build.hooks.opfold]`: every wheel carries fresh generated code."""
 
+import os
 import subprocess
 import sys
 from collections.abc import Callable
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
@@ -32,18 +34,26 @@ class OpfoldHook(BuildHookInterface):  # type: ignore[type-arg]  # its parameter
         folder = root.joinpath(*package)
         with self.build_config.set_build_data(build_data):  # an earlier hook may have made a module, as of the version
             included = {Path(each.path).resolve() for each in self.build_config.builder.recurse_included_files()}
-        self._generate(app, root, folder, lambda file: version == "editable" or file in included)
+        with TemporaryDirectory(prefix="opfold-") as site:
+            self._write_metadata(Path(site))
+            self._generate(app, root, site, folder, lambda file: version == "editable" or file in included)
         if version != "editable":  # which imports from the tree
             for file in folder.glob("*.py"):  # by force, since the folder is usually in .gitignore
                 build_data["force_include"][str(file)] = "/".join([*package, file.name])
 
-    def _generate(self, app: str, root: Path, folder: Path, is_shipped: Callable[[Path], bool]) -> None:
-        written = render_apart(app, folder, [str(root), *sys.path], is_shipped)
+    def _write_metadata(self, site: Path) -> None:
+        """The project is not installed yet, and its import may ask `importlib.metadata` for its version."""
+        folder = site / f"{self.build_config.builder.project_id}.dist-info"
+        folder.mkdir()
+        (folder / "METADATA").write_text(self.build_config.core_metadata_constructor(self.metadata), "utf-8")
+
+    def _generate(self, app: str, root: Path, site: str, folder: Path, is_shipped: Callable[[Path], bool]) -> None:
+        written = render_apart(app, folder, [site, str(root), *sys.path], is_shipped)
         if written is not None:
             tree, home = Path(self.root).resolve(), folder.resolve()
             for file in written.modules:  # such as a `local_settings.py` that .gitignore keeps out of the wheel
                 if file.is_relative_to(tree) and file.parent != home and not is_shipped(file):
-                    written = Package.without_code(app, folder, str(unshipped(file)))
+                    written = Package.without_code(app, folder, *unshipped(file).args)
             try:
                 written.write()
             except OperationError as error:
@@ -53,7 +63,8 @@ class OpfoldHook(BuildHookInterface):  # type: ignore[type-arg]  # its parameter
             return
         # The command reports the app's mistake, or else writes a package that only starts the app.
         command = [sys.executable, "-B", "-P", "-m", "opfold", "generate", app, "--out", str(folder)]
-        done = subprocess.run(command, cwd=root, input=b"", capture_output=True)
+        path = os.pathsep.join(filter(None, (site, os.environ.get("PYTHONPATH"))))
+        done = subprocess.run(command, cwd=root, env=os.environ | {"PYTHONPATH": path}, input=b"", capture_output=True)
         said = done.stderr.decode(errors="replace")
         if done.returncode:
             self.app.abort(f"Opfold could not generate {app}:\n{said}")
