@@ -141,6 +141,37 @@ def test_a_resource_changes_nothing_so_its_fallback_is_a_success(tool):
     assert tool.client().request("resources/read", {"uri": "tool://x"})["contents"][0]["text"] == "fallback"
 
 
+def test_so_is_that_of_a_completer(project):
+    source = """
+        from collections.abc import Iterator
+        from opfold import App, Call, Inject, Unavailable
+
+        app = App("tool")
+
+        class Index: ...
+
+        @app.service
+        def index() -> Iterator[Index]:
+            yield Index()
+
+        @app.middleware
+        def recover(call: Call):
+            try:
+                yield
+            except Unavailable:
+                call.result = ["fallback"]
+
+        def names(text, index: Inject[Index]):
+            raise Unavailable("Down.")
+
+        @app.prompt(complete={"name": names})
+        def greet(name: str) -> str:
+            return name
+    """
+    asked = {"ref": {"type": "ref/prompt", "name": "greet"}, "argument": {"name": "name", "value": ""}}
+    assert project(source).client().request("completion/complete", asked)["completion"]["values"] == ["fallback"]
+
+
 @pytest.mark.parametrize(
     ("how", "is_kept"),
     [("then refuse", True), ("then crash", True), ("then spoil", True), ("shared then refuse", False)],

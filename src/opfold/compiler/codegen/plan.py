@@ -61,7 +61,8 @@ def _streamed_item(operation: Operation) -> Type | None:
 def _plan(types: Converters, results: Converters, operation: Operation, needs: list[Service], drains: bool) -> None:
     unit, result = types.unit, operation.result or ANY
     made: dict[Service, str] = {}
-    is_read_only = operation.names.kind in ("resource", "template", "prompt") or dict(operation.hints).get("read_only")
+    only_reads = operation.names.kind in ("resource", "template", "prompt", "completer")
+    is_read_only = only_reads or dict(operation.hints).get("read_only")
     settings = options(
         may_await=operation.awaits == "maybe",
         drains=drains,
