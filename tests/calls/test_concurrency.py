@@ -2,11 +2,13 @@
 
 import asyncio
 import threading
+from types import SimpleNamespace
 
 import pytest
 from support import PATIENCE
 
 from opfold import OperationError
+from opfold.calls.job import Job
 
 SOURCE = """
     import asyncio, sys, threading, time
@@ -166,3 +168,16 @@ def test_many_commands_do_not_starve_the_hosts_executor(tool):
         return await asyncio.gather(*(tool.app.main_async(["offload"]) for _ in range(40)))
 
     assert within_patience(many()) == [0] * 40
+
+
+def test_a_call_may_end_while_another_thread_compares_its_deadline(monkeypatch):
+    job = Job(None, SimpleNamespace(is_async=False), {}, SimpleNamespace(cancel_flag=None))
+    job.start_clock(60)
+
+    def stop_meanwhile():
+        monkeypatch.undo()
+        job.stop_clock()
+        return 0
+
+    monkeypatch.setattr("opfold.calls.job.monotonic", stop_meanwhile)
+    assert job.why_stop() is None

@@ -138,7 +138,8 @@ class Job:
         """The error that this call should end in, if it was cancelled or has timed out."""
         if self.stopped is not None or self.is_settled:
             return self.stopped
-        if self._deadline is not None and monotonic() >= self._deadline:
+        deadline = self._deadline  # read once, as another thread may stop the clock
+        if deadline is not None and monotonic() >= deadline:
             return self._timed_out()
         if self.channel.cancel_flag is not None and self.channel.cancel_flag.is_set():
             return Cancelled()
