@@ -2,6 +2,10 @@
 
 A caller either waits on its own thread (`run_job`), waits on an event loop (`run_async`), or is called back (`submit`).
 Each way leads to `_perform` or `_perform_async`, in the call's own copy of its caller's context variables.
+
+A plain call starts and ends without the lock. It sets `is_started` or `is_over`, and then reads `is_plain`. A thread
+that would stop it, or give it services, clears `is_plain`, and then reads those under the lock. So at least one of the
+two sees the other, and a call that is no longer plain settles the matter under the lock.
 """
 
 from _contextvars import copy_context
@@ -102,10 +106,7 @@ def _admit(job: Job) -> None:
 
 
 def _claim(job: Job) -> bool:
-    """False if the call was stopped while it waited. Then its waiter has been told.
-
-    A stop clears `is_plain` before it reads `is_started`, so a call that sets that and is still plain needs no claim.
-    """
+    """False if the call was stopped while it waited. Then its waiter has been told."""
     with lock:
         job.is_started = not job.is_over
     return job.is_started
@@ -145,8 +146,7 @@ def _perform(job: Job) -> "Outcome":
         outcome: Outcome = call(job.arguments, job)
     except BaseException as error:
         return drive(_conclude(job, error))
-    # A nested call on another thread clears `is_plain` before it reads `is_over`, so one of the two sees the other.
-    job.is_over = job.is_plain
+    job.is_over = job.is_plain  # which must then be read again
     return outcome if job.is_plain else drive(_conclude(job, outcome))
 
 

@@ -188,7 +188,7 @@ class ToolCall(RequestChannel):
             self._prepared = data, self._reply(result, data)
 
     def note_rollback(self) -> None:
-        """In the result, since a model reads no log."""
+        """In the result, since a model reads no log. Only this call's `result` is wrapped, so others pay nothing."""
         from opfold.mcp.results import with_note
 
         result = self.result
