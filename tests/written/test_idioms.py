@@ -47,6 +47,18 @@ def test_an_idiom_costs_nothing(tmp_path, idiom):
     assert ("default: 2" in done.stdout.lower(), done.stderr) == (True, "")
 
 
+def test_asking_for_the_system_hides_no_computed_default(tmp_path):
+    idiom = "import platform\nplatform.system()\n@app.operation\ndef top(n: int = int('50')) -> None: ..."
+    assert generate(tmp_path, idiom) == ""
+    done = start(tmp_path, "top", "--help")
+    assert ("default: 50" in done.stdout, done.stderr) == (True, "")
+
+
+def test_nobody_is_told_to_ship_their_secrets(tmp_path):
+    (tmp_path / ".env").touch()
+    assert generate(tmp_path, "open('.env').close()").endswith("memory. Read it in a service.\n")
+
+
 def test_a_version_is_noted(tmp_path):
     (tmp_path / "site/my_tool-1.0.dist-info").mkdir(parents=True)
     (tmp_path / "site/my_tool-1.0.dist-info/METADATA").write_text("Name: my-tool\nVersion: 1.0\n")

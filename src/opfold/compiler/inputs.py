@@ -213,9 +213,8 @@ class Watcher:
             module = str(frame.f_globals.get("__name__"))
             if is_authors(str(frame.f_globals.get("__file__") or ""), self._own):
                 self._place = f" at {os.path.basename(frame.f_code.co_filename)}:{frame.f_lineno}"
-                if called is not None and str(called.f_globals.get("__name__")).startswith(_METADATA_READERS):
-                    self._metadata(called)
-                return not asks_metadata
+                is_noted = called is not None and self._note_answer(called)
+                return not (is_noted or asks_metadata)
             if frame.f_code.co_filename == "<frozen importlib._bootstrap>":
                 return False
             if module.partition(".")[0] in ignored:
@@ -227,11 +226,18 @@ class Watcher:
             called, frame = frame, frame.f_back
         return self._importing is not None and get_ident() != self._thread  # as in a pool that the import waits for
 
-    def _metadata(self, called: FrameType) -> None:
-        if called.f_code.co_name == "version" and "distribution_name" in called.f_locals:
+    def _note_answer(self, called: FrameType) -> bool:
+        """Of some functions, what the author's code asks is noted in place of what they read to answer it."""
+        module, function = str(called.f_globals.get("__name__")), called.f_code.co_name
+        if (module, function) == ("platform", "system"):
+            self.reads.asks_platform = True
+        elif not module.startswith(_METADATA_READERS):
+            return False
+        elif function == "version" and "distribution_name" in called.f_locals:
             self.reads.versions.add(str(called.f_locals["distribution_name"]))
         else:
             self.reads.lists_packages = True
+        return True
 
 
 def _import_folders() -> tuple[str, ...]:

@@ -78,4 +78,6 @@ def note(reads: Reads, tops: Iterable[str], package: Path) -> Noted:
 
 
 def unshipped(path: Path) -> Unwritable:
-    return Unwritable(f"reads {path.name}, which is not shipped with the app", "Ship it, or read it in a service.")
+    may_ship = not path.name.startswith(".")  # a `.env` holds secrets
+    instead = "Ship it in your package, or read it in a service." if may_ship else "Read it in a service."
+    return Unwritable(f"reads {path.name}, which is not shipped with the app", instead)
