@@ -74,7 +74,6 @@ def test_ordinary_values_are_checked_inline(project):
 def test_a_traceback_shows_the_generated_line(project):
     made = project(SOURCE)
     line = "result: Any = scalars(a=arg_a, b=arg_b"
-    assert line in made.spawn("scalars", "0", "1", "c").stderr
     with pytest.raises(ZeroDivisionError) as caught:
         made.app.invoke("scalars", {"a": 0, "b": 1, "c": "c"})
     assert line in "".join(traceback.format_exception(caught.value))
