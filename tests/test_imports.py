@@ -62,7 +62,7 @@ ALWAYS = (
     | modules("cli", "parser routing terminal")
     | modules("program", "includes")
 )
-APP = modules("", "app definition calls.dispatch calls.job")
+APP = modules("", "app definition")
 TABLES = modules("written", "program") | modules("program", "freshness")
 GUARDED = APP | modules("written", "program") | modules("definition", "facts guard locating")
 NAMES = APP | modules("compiler", "analysis analysis.registry")
@@ -71,7 +71,7 @@ ANALYSIS = NAMES | modules("compiler.analysis", "fields operation signature type
 GRAMMAR = {"opfold.compiler.tables"}
 GENERATOR = ANALYSIS | modules("compiler.codegen", "call converters")
 RECORDS = modules("compiler.analysis", "records")
-SCALARS = modules("convert", "problems scalars")
+CALL = modules("calls", "dispatch job") | modules("convert", "problems scalars")
 HELP = modules("cli", "groups help style") | modules("", "text")
 SERVER = (
     modules("builtin", "serve")
@@ -120,11 +120,11 @@ def check(tool, line, ours, *, memory, written, libraries="", **options):
 
 
 def test_a_command(plain):
-    check(plain, "math add 1 --y 3", SCALARS, memory=GENERATOR | GRAMMAR, written=GUARDED)
+    check(plain, "math add 1 --y 3", CALL, memory=GENERATOR | GRAMMAR, written=GUARDED)
 
 
 def test_a_usage_error(plain):
-    ours = SCALARS | modules("cli", "failures groups lenient style writing") | modules("", "convert.wording text")
+    ours = CALL | modules("cli", "failures groups lenient style writing") | modules("", "convert.wording text")
     check(plain, "math add five", ours, memory=GENERATOR | GRAMMAR, written=GUARDED, code=2)
 
 
@@ -142,7 +142,7 @@ def test_tab(plain):
     ids=["table", "json"],
 )
 def test_an_ordinary_command(ordinary, flag, output):
-    ours = SCALARS | modules("convert", "choices containers values") | modules("", f"calls.paths {output}")
+    ours = CALL | modules("convert", "choices containers values") | modules("", f"calls.paths {output}")
     memory = GENERATOR | GRAMMAR | RECORDS
     check(ordinary, f"files docs --order size {flag}", ours, memory=memory, written=GUARDED, libraries=OWN_WORK)
 
@@ -161,7 +161,7 @@ def test_a_server(plain):
     check(
         plain,
         "mcp serve",
-        SERVER | SCALARS,
+        SERVER | CALL,
         memory=GENERATOR,
         written=GUARDED | TABLES,
         libraries=libraries,

@@ -1,9 +1,7 @@
 """`App`: the definitions, and the way from them to each surface."""
 
 import sys
-from sys import modules
 
-from opfold.calls.dispatch import run_async, run_job
 from opfold.calls.state import AppState
 from opfold.definition import Definitions, RunAtImport, is_locating
 from opfold.process import GcPaused
@@ -15,19 +13,12 @@ if TYPE_CHECKING:
     from typing import Any, Literal, NoReturn, TypeVar, Unpack
 
     from opfold.calls.invoking import InvokeOptions
-    from opfold.calls.job import Job
     from opfold.cli import CommandLine
     from opfold.compiler import InMemory
     from opfold.compiler.descriptors import Operations
     from opfold.program import Program
 
     T = TypeVar("T")
-
-
-def _span(job: "Job") -> "AbstractContextManager[None] | None":
-    import opfold.calls.tracing as tracing
-
-    return tracing.invocation(job) if tracing.has_provider() else None
 
 
 def expect_server() -> None:
@@ -90,28 +81,22 @@ class App(Definitions):
         self, id: str, arguments: "Mapping[str, Any] | None" = None, **options: "Unpack[InvokeOptions]"
     ) -> "Any":
         """Check `arguments` as MCP does, run the operation, and return its Python result."""
-        job = self._job_for(self._written or self._loaded or self._load(), self._including, id, arguments, options)
-        if "opentelemetry.trace" not in modules or (span := _span(job)) is None:
-            return run_job(job)[0]
-        with span:
-            return run_job(job)[0]
+        return self._invoke(self._written or self._loaded or self._load(), self._including, id, arguments, options)
 
     async def invoke_async(
         self, id: str, arguments: "Mapping[str, Any] | None" = None, **options: "Unpack[InvokeOptions]"
     ) -> "Any":
         """`invoke` for async code. A sync operation runs on the app's thread for sync calls."""
-        job = self._job_for(self._written or self._loaded or self._load(), self._including, id, arguments, options)
-        if "opentelemetry.trace" not in modules or (span := _span(job)) is None:
-            return (await run_async(job))[0]
-        with span:
-            return (await run_async(job))[0]
+        import opfold.calls.invoking as invoking
 
-    def _job_for(self, *call: "Any") -> "Job":
-        """A command has no use for `invoking`. Once that is imported, its function takes this method's place."""
-        from opfold.calls.invoking import job_for
+        return await invoking.invoke_async(self._written or self._load(), self._including, id, arguments, options)
 
-        vars(self)["_job_for"] = job_for
-        return job_for(*call)
+    def _invoke(self, *call: "Any") -> "Any":
+        """Help has no use for the dispatcher. Once that is imported, its function takes this method's place."""
+        from opfold.calls.invoking import invoke
+
+        vars(self)["_invoke"] = invoke
+        return invoke(*call)
 
     def _including(self) -> list[AppState]:
         return [app._state for app in self._includers if isinstance(app, App)]

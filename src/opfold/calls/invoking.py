@@ -1,12 +1,16 @@
 """The Python surface: `app.invoke` and `app.invoke_async`, from a host or from inside another call."""
 
+from sys import modules
+
 from opfold.calls.channel import CallChannel
+from opfold.calls.dispatch import run_async, run_job
 from opfold.calls.job import Job, current
 from opfold.errors import Unavailable, UsageError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Awaitable, Callable, Mapping, Sequence
+    from contextlib import AbstractContextManager
     from typing import Any, TypedDict
 
     from opfold.calls.channel import Credential, Flag, Requests
@@ -14,6 +18,8 @@ if TYPE_CHECKING:
     from opfold.calls.state import AppState
     from opfold.program import Program
 
+    Including = Callable[[], Sequence[AppState]]  # gives the states of the apps that include the invoked one
+    Arguments = Mapping[str, Any] | None
     Content = Mapping[str, Any] | None
     Ask = Callable[[str, Mapping[str, Any]], Content | Awaitable[Content]]
 
@@ -128,14 +134,35 @@ def _is_filtered(outer: Job, program: "Program", id: str) -> bool:
     return outer.program.app_state is program.app_state and not outer.channel.serves(id)
 
 
-def job_for(
-    program: "Program",
-    including: "Callable[[], Sequence[AppState]]",
-    id: str,
-    arguments: "Mapping[str, Any] | None",
-    options: "InvokeOptions",
+def invoke(
+    program: "Program", including: "Including", id: str, arguments: "Arguments", options: "InvokeOptions"
+) -> "Any":
+    job = _job_for(program, including, id, arguments, options)
+    if "opentelemetry.trace" not in modules or (span := _span(job)) is None:
+        return run_job(job)[0]
+    with span:
+        return run_job(job)[0]
+
+
+async def invoke_async(
+    program: "Program", including: "Including", id: str, arguments: "Arguments", options: "InvokeOptions"
+) -> "Any":
+    job = _job_for(program, including, id, arguments, options)
+    if "opentelemetry.trace" not in modules or (span := _span(job)) is None:
+        return (await run_async(job))[0]
+    with span:
+        return (await run_async(job))[0]
+
+
+def _span(job: Job) -> "AbstractContextManager[None] | None":
+    import opfold.calls.tracing as tracing
+
+    return tracing.invocation(job) if tracing.has_provider() else None
+
+
+def _job_for(
+    program: "Program", including: "Including", id: str, arguments: "Arguments", options: "InvokeOptions"
 ) -> Job:
-    """The call that `invoke` asks for. `including` gives the states of the apps that include this one."""
     try:
         # Built-in commands, prompts and resources have a colon. A host may pass on an id that a model chose.
         operation = None if ":" in id else program.compiled(id)

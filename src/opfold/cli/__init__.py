@@ -204,10 +204,10 @@ class CommandLine:
 
     def _link(self, command: Command) -> "Compiled":
         """Help and completion run no call, so the dispatcher is imported only now."""
-        from opfold.calls.job import Job
-
-        self._new_job, self._run_job = Job, self.runner()
         with GcPaused():
+            from opfold.calls.job import Job
+
+            self._new_job, self._run_job = Job, self.runner()
             command.operation = self.program.compiled(command.id)
         return command.operation
 
