@@ -119,7 +119,7 @@ def test_inspect_and_docs(in_memory, monkeypatch):
 def test_in_a_bundle_only_secrets_are_sensitive(in_memory):
     project = in_memory(source(more=WHOLE))
     tables = render(f"{project.name}:app", project.folder / "unwritten").tables
-    described = bundle.manifest(tables, project.app._load().secret_variables(), bundle.Server("server/tool", []))
+    described = bundle.manifest(tables, project.app._load().secret_variables(), bundle.ServerLaunch("server/tool", []))
     fields = {each["title"]: each for each in described["user_config"].values()}
     sensitive = {title: each["sensitive"] for title, each in fields.items()}
     assert sensitive == {"TOOL_KEY": True, "TOOL_TOKEN": True, "base-url": False, "zone": False}
@@ -136,5 +136,5 @@ def test_in_a_bundle_only_secrets_are_sensitive(in_memory):
 def test_a_bundle_says_which_settings_take_json(in_memory, annotation, form):
     project = in_memory(source(f"x: A[{annotation}, Setting()]"))
     tables = render(f"{project.name}:app", project.folder / "unwritten").tables
-    (field,) = bundle.manifest(tables, (), bundle.Server("server/tool", []))["user_config"].values()
+    (field,) = bundle.manifest(tables, (), bundle.ServerLaunch("server/tool", []))["user_config"].values()
     assert field["description"] == "The setting --x." + (form and f" Write it as a JSON {form}.")

@@ -10,7 +10,7 @@ from support import opfold
 from opfold import App, Unavailable, UsageError
 from opfold.tool.shipping import contents, prerequisites
 from opfold.tool.shipping.building import file_name
-from opfold.tool.shipping.bundle import Server, manifest, semantic_version
+from opfold.tool.shipping.bundle import ServerLaunch, manifest, semantic_version
 
 
 def touch(folder, *names):
@@ -86,9 +86,9 @@ def test_an_apps_name_becomes_one_file_name(name, file):
 def test_a_bundle_names_the_projects_authors(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     tables = {"ABOUT": App("shop")._load().about, "VARIABLES": [], "SETTINGS": []}
-    assert manifest(tables, (), Server("server/shop", []))["author"] == {"name": "shop"}
+    assert manifest(tables, (), ServerLaunch("server/shop", []))["author"] == {"name": "shop"}
     (tmp_path / "pyproject.toml").write_text('[project]\nauthors = [{name = "Shop Ltd"}, {email = "a@example.com"}]')
-    assert manifest(tables, (), Server("server/shop", []))["author"] == {"name": "Shop Ltd"}
+    assert manifest(tables, (), ServerLaunch("server/shop", []))["author"] == {"name": "Shop Ltd"}
 
 
 @pytest.mark.parametrize(
