@@ -131,10 +131,10 @@ def test_a_refused_call_leaves_nothing_for_the_collector(connect):
     """A cycle would hold its arguments, which may be megabytes."""
     wire, request = connect(), modern(tool_call("add", {"x": "five"}))
     wire.ask(request)
-    gc.collect()
     gc.disable()
     try:
+        gc.collect(0)  # from here on, all that is new stays in the youngest generation
         assert wire.ask(request)["result"]["isError"]
-        assert gc.collect() == 0
+        assert gc.collect(0) == 0
     finally:
         gc.enable()
