@@ -34,7 +34,9 @@ def test_a_worker_dies(tmp_path):
             job = data(client.call("work"))["job"]
             return data(awaited(client.call, job))["pid"] == victim and job
 
-        finished, began = until(finished_there), effects.count("began")
+        finished = until(finished_there)
+        until(finished_there)  # by now the supervisor has the first result too, which its caller may get sooner
+        began = effects.count("began")
         os.kill(victim, signal.SIGKILL)
         client.server.wait_for_log("Starting another")
         assert "was lost" in awaited(client.call, stuck).text
