@@ -44,7 +44,7 @@ def start(folder, *argv, builtins=None, ending="app.run()"):
 def test_it_stays_out_of_the_protocol(tmp_path, line):
     done = start(tmp_path, *line.split())
     assert json.loads(done.stdout)["result"]["serverInfo"]["name"] == "tool"
-    assert done.stderr.startswith("banner\nlogged\n")
+    assert done.stderr.splitlines()[:2] == ["banner", "logged"]
 
 
 def test_a_line_that_starts_no_server_keeps_its_output(tmp_path):
