@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from _json import encode_basestring
-
 from opfold.compiler.model import (
     STR,
     Choice,
@@ -73,15 +71,6 @@ def _describe(schema: Schema, first: str, last: str) -> None:
         if part:
             text += part if not text else f" {part}" if text[-1] in ".!?:;" else f". {part}"
     schema["description"] = text
-
-
-def _as_json(value: Any) -> str:
-    """As `json.dumps` writes it, which would take longer to import than a catalog to make."""
-    if isinstance(value, str):
-        return encode_basestring(value)
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{_as_json(as_text(key))}: {_as_json(item)}" for key, item in value.items()) + "}"
-    return "[" + ", ".join(map(_as_json, value)) + "]" if isinstance(value, list | tuple) else as_text(value)
 
 
 def _any_of(schemas: list[Schema]) -> Schema:
@@ -195,8 +184,11 @@ class Schemas:
             # Some clients show their model no keyword for a format, a limit or a default.
             if needs := requirements(field.type):
                 words = f"Expects {needs}."
-            if shown is not None and len(default := _as_json(shown)) <= _BRIEF:
-                words = f"{words} Default: {default}.".lstrip()
+            if shown is not None:
+                import json
+
+                if len(default := json.dumps(shown, ensure_ascii=False)) <= _BRIEF:
+                    words = f"{words} Default: {default}.".lstrip()
         schema = self.of(node)
         if field.help or words:
             _describe(schema, field.help, words)
