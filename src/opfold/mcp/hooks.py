@@ -40,6 +40,12 @@ def ids_of(server: Server, kind: Hook) -> Sequence[str]:
     return server.program.about.get("hooks", {}).get(kind, ())
 
 
+def health_checks(server: Server) -> Sequence[str]:
+    """Their ids. This imports the lazy includes, which may have checks of their own."""
+    server.program.commands()
+    return ids_of(server, "health")
+
+
 def job_for(server: Server, id: str, headers: Mapping[str, str] | None = None, token: str | None = None) -> Job:
     program = server.program
     job = Job(program, program.compiled(id), {} if token is None else {"token": token}, HookChannel(server, headers))

@@ -119,8 +119,7 @@ class Client:
 
     def is_healthy(self) -> bool:
         """Whether `GET /healthz` would give 200."""
-        self._server.program.commands()  # imports the lazy includes, which may have checks of their own
-        for id in hooks.ids_of(self._server, "health"):
+        for id in hooks.health_checks(self._server):
             try:
                 is_healthy = hooks.is_healthy(id, run_job(hooks.job_for(self._server, id)))
             except Exception as error:

@@ -41,10 +41,10 @@ class Health:
         if self._last_job is not None and not self._last_job.is_over:
             return False  # it has timed out and is still stuck; another would only take one more thread
         try:
-            self._server.program.commands()  # imports the lazy includes, which may have checks of their own
+            ids = hooks.health_checks(self._server)
         except (Exception, SystemExit) as error:
             return hooks.is_healthy("health:of the lazy includes", error)
-        for id in hooks.ids_of(self._server, "health"):
+        for id in ids:
             try:
                 job = self._last_job = hooks.job_for(self._server, id)
                 is_healthy = hooks.is_healthy(id, await hooks.run_served(job, "opfold-health"))
