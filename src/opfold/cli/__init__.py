@@ -160,7 +160,7 @@ class CommandLine:
         terminal.command = command
         terminal.formats, terminal.json_lines = JSON_ROLES.isdisjoint(builtins), "jsonl" in builtins
         terminal.confirmed = "yes" in builtins
-        if "settings" in builtins or self.program.about["config"]:
+        if "settings" in builtins or command.reads_config:
             terminal.settings = self._settings(builtins, argv)
             if argv is self._process_argv:
                 self.program.app_state.settings = terminal.settings

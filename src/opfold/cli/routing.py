@@ -54,18 +54,19 @@ class Command:
         # Known once the parser is loaded
         self.options: Collection[str] = ()
         self.takes_words = False
+        self.reads_config = False
         self.needs_own_terminal = False  # even for a line with no built-in flag
 
     def load_parser(self) -> TokenParser:
         with GcPaused():
             grammar = self.program.command(self.id, self.expects_help)
-        self.loaded_parser = TokenParser(grammar, self.program.about["flags"], self.program.settings)
+        about = self.program.about
+        self.loaded_parser = TokenParser(grammar, about["flags"], self.program.settings)
         self.options = self.loaded_parser.options.keys() - (() if self.words else _NO_COMMAND)
         # No command lies below one with positionals, but for the built-ins of an app that is one command.
         self.takes_words = bool(self.words and grammar["positionals"])
-        self.needs_own_terminal = bool(
-            self.loaded_parser.hides_builtins or grammar["inputs"] or self.program.about["config"]
-        )
+        self.reads_config = about["config"]
+        self.needs_own_terminal = bool(self.loaded_parser.hides_builtins or grammar["inputs"] or self.reads_config)
         return self.loaded_parser
 
     @property
