@@ -323,7 +323,7 @@ class InMemory(Program):
     def record_encoder(self, id: str, cls: type) -> "Callable[[Any], Any] | None":
         from opfold.compiler.by_annotation import encoder_unit
 
-        unit = encoder_unit(id, self.entry(id), cls)
+        unit = encoder_unit(self.entry(id), cls)
         return None if unit is None else link(unit, self)
 
     def form(self, id: str, annotation: object) -> "Form":

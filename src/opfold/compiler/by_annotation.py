@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from opfold.compiler.analysis.registry import Entry
 
 
-def encoder_unit(id: str, entry: "Entry", cls: type) -> Unit | None:
+def encoder_unit(entry: "Entry", cls: type) -> Unit | None:
     """A module whose `link` gives the record's converter, as if it were declared. None if it names no such type."""
     types, scope = types_for(entry.apps, is_result=True), AnnotationScope({}, entry.definition.locals, {})
     dumps = {named: each.options["dump"] for named, each in types.converters.items() if not has_instances(named)}
@@ -29,7 +29,7 @@ def encoder_unit(id: str, entry: "Entry", cls: type) -> Unit | None:
     used = [each.convert.value for each in walk(record) if isinstance(each, Custom) and each.convert]
     if not any(dump in used for dump in dumps.values()):
         return None
-    unit = Unit(id)
+    unit = Unit(entry.id)
     name = Converters(unit, "from", converted).of(record)
     unit.body.add(f"return {name}")
     return unit
